@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.24)
+project(tirx VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(TIRX_WERROR "Treat warnings as errors" OFF)
+option(TIRX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_link_options(-fuse-ld=lld -Wl,--gc-sections)
+if(TIRX_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TIRX_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include_directories(include lib ${PROJECT_SOURCE_DIR})
+enable_testing()
+
+foreach(folder
+    lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
+    lib/transforms lib/conversion lib/emit tools/tirx-opt tools/tirx-run test/unit test/sim test/runtime)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -25,6 +25,7 @@ if(TIRX_SANITIZE)
 endif()
 
 include_directories(include lib ${PROJECT_SOURCE_DIR})
+include(cmake/StaticMLIR.cmake)
 enable_testing()
 
 foreach(folder

@@ -43,6 +43,9 @@ typedef struct {
   void (*print)(tirx_printer *printer, MlirAttribute attribute);
 } tirx_attribute_kind;
 
+// What the kind accepts, for a message.
+tirx_short_text tirx_attribute_kind_text(const tirx_attribute_kind *kind);
+
 typedef enum { TIRX_ONE, TIRX_OPTIONAL, TIRX_VARIADIC } tirx_arity;
 
 // A group of operands or results. An op with more than one operand group that is not TIRX_ONE keeps

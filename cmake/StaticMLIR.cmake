@@ -1,0 +1,43 @@
+# Defines tirx_mlir: the headers and static archives of MLIR and LLVM 22.
+#
+# MLIR's own CMake targets would pull in libLLVM.so, so the archives are listed here. The linker
+# takes only the members that are used. Set TIRX_LLVM_PREFIX to choose an installation.
+
+find_program(TIRX_LLVM_CONFIG NAMES llvm-config-22 llvm-config
+  NAMES_PER_DIR HINTS ${TIRX_LLVM_PREFIX}/bin /usr/lib/llvm-22/bin
+  DOC "llvm-config of the LLVM and MLIR 22 to link" REQUIRED)
+
+function(tirx_llvm_config variable)
+  execute_process(COMMAND ${TIRX_LLVM_CONFIG} ${ARGN}
+    OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${variable} "${output}" PARENT_SCOPE)
+endfunction()
+
+tirx_llvm_config(TIRX_LLVM_VERSION --version)
+tirx_llvm_config(TIRX_LLVM_BIN_DIR --bindir)
+tirx_llvm_config(llvm_include_dir --includedir)
+tirx_llvm_config(llvm_library_dir --libdir)
+tirx_llvm_config(llvm_has_rtti --has-rtti)
+if(NOT TIRX_LLVM_VERSION MATCHES "^22\\." OR NOT EXISTS ${llvm_library_dir}/libMLIRCAPIIR.a)
+  message(FATAL_ERROR "tirx needs LLVM 22 with MLIR's static libraries, but ${TIRX_LLVM_CONFIG} is "
+    "version ${TIRX_LLVM_VERSION} in ${llvm_library_dir}. Run ./dev build, or set TIRX_LLVM_PREFIX.")
+endif()
+
+file(GLOB mlir_archives ${llvm_library_dir}/libMLIR*.a)
+list(FILTER mlir_archives EXCLUDE REGEX "Test|Register(All|Everything)|Tbl[gG]en|TableGen")
+tirx_llvm_config(llvm_names --link-static --libnames nvptx passes linker irreader bitwriter
+  frontendopenmp)
+separate_arguments(llvm_names UNIX_COMMAND "${llvm_names}")
+list(TRANSFORM llvm_names PREPEND ${llvm_library_dir}/ OUTPUT_VARIABLE llvm_archives)
+
+find_package(Threads REQUIRED)
+find_library(TIRX_ZLIB NAMES z HINTS ${llvm_library_dir} REQUIRED)
+find_library(TIRX_ZSTD NAMES zstd HINTS ${llvm_library_dir} REQUIRED)
+
+add_library(tirx_mlir INTERFACE)
+target_include_directories(tirx_mlir SYSTEM INTERFACE ${llvm_include_dir})
+target_link_libraries(tirx_mlir INTERFACE
+  ${mlir_archives} ${llvm_archives} ${TIRX_ZLIB} ${TIRX_ZSTD} Threads::Threads ${CMAKE_DL_LIBS} m)
+if(NOT llvm_has_rtti)
+  target_compile_options(tirx_mlir INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+endif()

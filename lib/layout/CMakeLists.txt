@@ -1,0 +1,1 @@
+add_library(tirx_layout STATIC algebra.c layout.c)

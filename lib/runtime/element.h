@@ -1,0 +1,16 @@
+// The element types of buffers and scalars.
+
+#ifndef TIRX_RUNTIME_ELEMENT_H
+#define TIRX_RUNTIME_ELEMENT_H
+
+#include "tirx/runtime.h"
+
+/// Finds the type that MLIR calls `name`.
+bool tirx_element_parse(const char *name, tirx_element *out_element);
+bool tirx_element_is_float(tirx_element element);
+bool tirx_element_is_signed_integer(tirx_element element);
+
+/// One element as 64 bits: signed integers are sign-extended, everything else is zero-extended.
+int64_t tirx_element_load_bits(tirx_element element, const void *data);
+
+#endif

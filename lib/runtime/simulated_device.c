@@ -1,0 +1,331 @@
+#include "runtime/simulated_device.h"
+
+#include "runtime/device.h"
+#include "runtime/error.h"
+#include "runtime/program.h"
+#include "sim/sim.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALLOCATION_ALIGNMENT = 256, MAX_SM_COUNT = 1024 };
+
+typedef struct simulated_device {
+  tirx_device base;
+  uint64_t seed;
+  uint32_t sm_count;
+  uint32_t tolerated_kinds;
+  /// Held for a whole kernel, so that launches from several threads are ordered as on one stream.
+  pthread_mutex_t lock;
+  tirx_sim_buffer *buffers; ///< a buffer's address is its host pointer
+  size_t buffer_count;
+  tirx_sim_report last_report;
+} simulated_device;
+
+typedef struct simulated_module {
+  const tirx_plan *plan;
+  tirx_sim_module *code;
+  uint32_t sm_count;
+  const tirx_sim_kernel *kernels[];
+} simulated_module;
+
+static simulated_device *as_simulated(tirx_device *device) { return (simulated_device *)device; }
+
+static tirx_error *take_finding(tirx_sim_report *report) {
+  tirx_error *error =
+      tirx_error_format("%s", report->text ? report->text : tirx_sim_kind_name(report->kind));
+  tirx_sim_report_clear(report);
+  return error;
+}
+
+//===-- Memory ------------------------------------------------------------------------------===//
+
+static tirx_sim_buffer *find_buffer(simulated_device *simulator, const void *memory, size_t size) {
+  for (size_t index = 0; index < simulator->buffer_count; ++index) {
+    tirx_sim_buffer *buffer = &simulator->buffers[index];
+    uint64_t offset = (uintptr_t)memory - buffer->address;
+    if (offset < buffer->size && size <= buffer->size - offset)
+      return buffer;
+  }
+  return NULL;
+}
+
+static tirx_error *simulated_allocate(tirx_device *device, size_t size, void **out_memory) {
+  simulated_device *simulator = as_simulated(device);
+  // The data follows the states in one block of untouched pages, so a large buffer is cheap.
+  _Static_assert(TIRX_SIM_BYTE_UNDEFINED == 0, "calloc marks the bytes undefined");
+  uint8_t *states = size < PTRDIFF_MAX / 4 ? calloc(2 * size + ALLOCATION_ALIGNMENT, 1) : NULL;
+  pthread_mutex_lock(&simulator->lock);
+  tirx_sim_buffer *buffers =
+      states ? realloc(simulator->buffers, (simulator->buffer_count + 1) * sizeof *buffers) : NULL;
+  if (buffers) {
+    uint8_t *data = states + size;
+    data += -(uintptr_t)data % ALLOCATION_ALIGNMENT;
+    buffers[simulator->buffer_count++] = (tirx_sim_buffer){
+        .name = "buffer", .address = (uintptr_t)data, .data = data, .size = size, .states = states};
+    simulator->buffers = buffers;
+    *out_memory = data;
+  }
+  pthread_mutex_unlock(&simulator->lock);
+  if (buffers)
+    return NULL;
+  free(states);
+  return tirx_error_format("cannot allocate %zu bytes of simulated memory", size);
+}
+
+static void simulated_free(tirx_device *device, void *memory) {
+  simulated_device *simulator = as_simulated(device);
+  pthread_mutex_lock(&simulator->lock);
+  tirx_sim_buffer *buffer = find_buffer(simulator, memory, 0);
+  if (buffer) {
+    free(buffer->states);
+    *buffer = simulator->buffers[--simulator->buffer_count];
+  }
+  pthread_mutex_unlock(&simulator->lock);
+}
+
+static tirx_error *outside_allocations(size_t size) {
+  return tirx_error_format("the %zu bytes do not lie within one allocation of the simulator", size);
+}
+
+/// Zeroes the memory if `host` is NULL.
+static tirx_error *simulated_write(tirx_device *device, void *memory, const void *host,
+                                   size_t size) {
+  simulated_device *simulator = as_simulated(device);
+  pthread_mutex_lock(&simulator->lock);
+  tirx_sim_buffer *buffer = find_buffer(simulator, memory, size);
+  if (buffer) {
+    if (host)
+      memcpy(memory, host, size);
+    else
+      memset(memory, 0, size);
+    memset(buffer->states + ((uintptr_t)memory - buffer->address), TIRX_SIM_BYTE_DEFINED, size);
+  }
+  pthread_mutex_unlock(&simulator->lock);
+  return buffer ? NULL : outside_allocations(size);
+}
+
+static tirx_error *simulated_read(tirx_device *device, const void *memory, size_t size,
+                                  void *out_host) {
+  simulated_device *simulator = as_simulated(device);
+  pthread_mutex_lock(&simulator->lock);
+  bool is_allocated = find_buffer(simulator, memory, size);
+  if (is_allocated)
+    memcpy(out_host, memory, size);
+  pthread_mutex_unlock(&simulator->lock);
+  return is_allocated ? NULL : outside_allocations(size);
+}
+
+static tirx_error *simulated_zero(tirx_device *device, void *memory, size_t size, void *stream) {
+  (void)stream;
+  return simulated_write(device, memory, NULL, size);
+}
+
+static tirx_error *simulated_synchronize(tirx_device *device, void *stream) {
+  (void)device;
+  (void)stream;
+  return NULL;
+}
+
+uint8_t *tirx_simulator_watch(tirx_device *device, void *memory, const char *name,
+                              bool is_read_only) {
+  simulated_device *simulator = as_simulated(device);
+  uint8_t *states = NULL;
+  pthread_mutex_lock(&simulator->lock);
+  tirx_sim_buffer *buffer = find_buffer(simulator, memory, 0);
+  if (buffer) {
+    buffer->name = name;
+    buffer->read_only = is_read_only;
+    states = buffer->states;
+  }
+  pthread_mutex_unlock(&simulator->lock);
+  return states;
+}
+
+//===-- Kernels -----------------------------------------------------------------------------===//
+
+static void simulated_unload(tirx_device *device, void *loaded) {
+  (void)device;
+  simulated_module *module = loaded;
+  if (module->code)
+    tirx_sim_module_destroy(module->code);
+  free(module);
+}
+
+static tirx_error *find_kernels(simulated_module *module, tirx_device_facts *out_facts) {
+  for (uint32_t index = 0; index < module->plan->kernels.count; ++index) {
+    const tirx_plan_kernel *kernel = &module->plan->kernels.items[index];
+    for (size_t other = 0; other < tirx_sim_module_kernel_count(module->code); ++other)
+      if (strcmp(tirx_sim_module_kernel(module->code, other)->name, kernel->name) == 0)
+        module->kernels[index] = tirx_sim_module_kernel(module->code, other);
+    if (!module->kernels[index])
+      return tirx_error_format("the PTX has no kernel named '%s'", kernel->name);
+    uint32_t blocks = kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2];
+    if (blocks > module->sm_count)
+      return tirx_error_format("kernel '%s' has clusters of %u blocks; simulate at least that many "
+                               "SMs",
+                               kernel->name, blocks);
+    out_facts->resident_clusters[index] = module->sm_count / blocks;
+  }
+  out_facts->sm_count = module->sm_count;
+  return NULL;
+}
+
+static tirx_error *simulated_load(tirx_device *device, const tirx_program *program,
+                                  tirx_device_facts *out_facts, void **out_module) {
+  enum { H100_SM_COUNT = 132, B200_SM_COUNT = 148 };
+  if (program->is_cubin)
+    return tirx_error_format("the simulator runs PTX, not cubins; compile with --emit=ptx");
+  const tirx_plan *plan = program->plan;
+  simulated_module *module = calloc(1, sizeof *module + plan->kernels.count * sizeof(void *));
+  if (!module)
+    return tirx_error_out_of_memory();
+  module->plan = plan;
+  module->sm_count = as_simulated(device)->sm_count;
+  if (!module->sm_count)
+    module->sm_count = strncmp(plan->target, "sm_90", 5) == 0 ? H100_SM_COUNT : B200_SM_COUNT;
+
+  tirx_sim_report report = {0};
+  module->code = tirx_sim_module_parse(program->image, program->image_size, program->name, &report);
+  tirx_error *error = module->code ? find_kernels(module, out_facts) : take_finding(&report);
+  if (error)
+    simulated_unload(device, module);
+  else
+    *out_module = module;
+  return error;
+}
+
+static size_t simulated_parameter_size(tirx_device *device, void *loaded, uint32_t kernel,
+                                       size_t index) {
+  (void)device;
+  const tirx_sim_kernel *code = ((const simulated_module *)loaded)->kernels[kernel];
+  return index < code->parameter_count ? code->parameters[index].size : 0;
+}
+
+static tirx_error *simulated_encode_tensor_map(tirx_device *device, const tirx_tensor_map *map,
+                                               void *out_bytes) {
+  (void)device;
+  tirx_sim_tensor_map simulated = {.data_type = map->data_type,
+                                   .rank = map->rank,
+                                   .address = map->address,
+                                   .element_strides = {1, 1, 1, 1, 1},
+                                   .swizzle = map->swizzle,
+                                   .l2_promotion = map->l2_promotion};
+  memcpy(simulated.sizes, map->sizes, sizeof map->sizes);
+  memcpy(simulated.strides, map->byte_strides, sizeof map->byte_strides);
+  memcpy(simulated.box, map->box, sizeof map->box);
+  tirx_sim_report report = {0};
+  return tirx_sim_tensor_map_encode(&simulated, out_bytes, &report) ? NULL : take_finding(&report);
+}
+
+static size_t collect_labels(const tirx_plan *plan, uint32_t kernel, tirx_sim_label *out_labels) {
+  static const tirx_sim_label_kind kinds[] = {[TIRX_PLAN_ROLE] = TIRX_SIM_LABEL_WARPS,
+                                              [TIRX_PLAN_SHARED_RANGE] = TIRX_SIM_LABEL_SHARED,
+                                              [TIRX_PLAN_TMEM_RANGE] = TIRX_SIM_LABEL_TMEM};
+  size_t count = 0;
+  for (uint32_t index = 0; index < plan->annotations.count; ++index) {
+    const tirx_plan_annotation *note = &plan->annotations.items[index];
+    if (note->kernel == kernel)
+      out_labels[count++] = (tirx_sim_label){.kind = kinds[note->kind],
+                                             .name = note->name,
+                                             .begin = note->first,
+                                             .size = note->count,
+                                             .slot_size = note->slot_size};
+  }
+  return count;
+}
+
+static tirx_error *run_locked(simulated_device *simulator, const simulated_module *module,
+                              tirx_sim_launch *run) {
+  pthread_mutex_lock(&simulator->lock);
+  run->buffers = simulator->buffers;
+  run->buffer_count = simulator->buffer_count;
+  run->seed = simulator->seed;
+  run->tolerated_kinds = simulator->tolerated_kinds;
+  bool is_clean = tirx_sim_run(module->code, run, &simulator->last_report);
+  tirx_error *error = is_clean ? NULL : take_finding(&simulator->last_report);
+  pthread_mutex_unlock(&simulator->lock);
+  return error;
+}
+
+static tirx_error *simulated_launch(tirx_device *device, void *loaded,
+                                    const tirx_kernel_launch *launch) {
+  const simulated_module *module = loaded;
+  const tirx_plan_kernel *kernel = &module->plan->kernels.items[launch->kernel];
+  const tirx_sim_kernel *code = module->kernels[launch->kernel];
+  char *parameters = calloc(code->parameter_bytes + 1, 1);
+  tirx_sim_label *labels = calloc(module->plan->annotations.count + 1, sizeof *labels);
+  tirx_error *error = tirx_error_out_of_memory();
+  if (parameters && labels) {
+    for (size_t index = 0; index < code->parameter_count; ++index)
+      memcpy(parameters + code->parameters[index].offset, launch->parameters[index],
+             code->parameters[index].size);
+    tirx_sim_launch run = {.kernel = kernel->name,
+                           .dynamic_shared_bytes = kernel->shared_bytes,
+                           .parameters = parameters,
+                           .parameter_bytes = code->parameter_bytes,
+                           .labels = labels,
+                           .label_count = collect_labels(module->plan, launch->kernel, labels),
+                           .sm_count = module->sm_count};
+    memcpy(run.grid, launch->grid, sizeof run.grid);
+    memcpy(run.block, kernel->block, sizeof run.block);
+    if (kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2] > 1)
+      memcpy(run.cluster, kernel->cluster, sizeof run.cluster);
+    error = run_locked(as_simulated(device), module, &run);
+  }
+  free(parameters);
+  free(labels);
+  return error;
+}
+
+//===-- The device --------------------------------------------------------------------------===//
+
+static void simulated_destroy(tirx_device *device) {
+  simulated_device *simulator = as_simulated(device);
+  for (size_t index = 0; index < simulator->buffer_count; ++index)
+    free(simulator->buffers[index].states);
+  free(simulator->buffers);
+  tirx_sim_report_clear(&simulator->last_report);
+  pthread_mutex_destroy(&simulator->lock);
+  free(simulator);
+}
+
+static const tirx_device_methods simulated_methods = {
+    .destroy = simulated_destroy,
+    .allocate = simulated_allocate,
+    .free = simulated_free,
+    .write = simulated_write,
+    .read = simulated_read,
+    .zero = simulated_zero,
+    .synchronize = simulated_synchronize,
+    .load = simulated_load,
+    .unload = simulated_unload,
+    .parameter_size = simulated_parameter_size,
+    .encode_tensor_map = simulated_encode_tensor_map,
+    .launch = simulated_launch,
+};
+
+tirx_error *tirx_device_create_simulator(uint64_t seed, int sm_count, tirx_device **out_device) {
+  if (sm_count < 0 || sm_count > MAX_SM_COUNT)
+    return tirx_error_format("the simulator has between 1 and %d SMs, not %d", MAX_SM_COUNT,
+                             sm_count);
+  simulated_device *simulator = calloc(1, sizeof *simulator);
+  if (!simulator || pthread_mutex_init(&simulator->lock, NULL) != 0) {
+    free(simulator);
+    return tirx_error_out_of_memory();
+  }
+  simulator->base = (tirx_device){.methods = &simulated_methods, .name = "simulator"};
+  simulator->seed = seed;
+  simulator->sm_count = (uint32_t)sm_count;
+  *out_device = &simulator->base;
+  return NULL;
+}
+
+void tirx_simulator_tolerate(tirx_device *device, uint32_t kinds) {
+  as_simulated(device)->tolerated_kinds = kinds;
+}
+
+const char *tirx_simulator_tolerated_findings(const tirx_device *device) {
+  return ((const simulated_device *)device)->last_report.tolerated;
+}

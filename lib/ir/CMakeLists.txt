@@ -1,0 +1,2 @@
+add_library(tirx_ir STATIC arena.c arithmetic.c builder.c control_flow.c ir.c pass.c prune.c)
+target_link_libraries(tirx_ir PUBLIC tirx_bridge tirx_layout tirx_target)

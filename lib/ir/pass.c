@@ -1,0 +1,70 @@
+#include "ir/pass.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MESSAGE_BYTES = 4096 };
+
+_Noreturn void tirx_abandon(tirx_run *run) { longjmp(*run->failure, 1); }
+
+_Noreturn void tirx_fail(tirx_run *run, MlirOperation op, const char *format, ...) {
+  char message[MESSAGE_BYTES];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  tirx_emit_error(mlirOperationGetLocation(op), "%s", message);
+  tirx_abandon(run);
+}
+
+void tirx_run_upstream(tirx_run *run, const char *pipeline) {
+  if (!tirx_pass_run_pipeline(run->pass, run->module, pipeline))
+    tirx_abandon(run);
+}
+
+static void settle_target(tirx_run *run) {
+  int64_t version = tirx_integer(run->module, "tile.version", TIRX_IR_VERSION);
+  if (version != TIRX_IR_VERSION)
+    tirx_fail(run, run->module, "this IR has version %lld, and this tirx reads version %d",
+              (long long)version, TIRX_IR_VERSION);
+  const char *asked = tirx_pass_string_option(run->pass, "arch");
+  const char *recorded = tirx_text(run->module, "tile.target");
+  if (*asked && *recorded && strcmp(asked, recorded) != 0)
+    tirx_fail(run, run->module,
+              "this IR was lowered for %s, not %s; start again from its source, or drop the arch",
+              recorded, asked);
+  const char *name = *asked ? asked : recorded;
+  run->target = *name ? tirx_target_find(name) : tirx_target_default();
+  if (!run->target)
+    tirx_fail(run, run->module, "unknown arch '%s'; use sm_100a or sm_90a", name);
+  tirx_set_text(run->module, "tile.target", run->target->name);
+  tirx_set_integer(run->module, "tile.version", TIRX_IR_VERSION);
+}
+
+// Kept apart from the owner of `run`, whose locals a longjmp would leave indeterminate.
+static __attribute__((noinline)) bool attempt(tirx_run *run, void (*body)(tirx_run *run)) {
+  switch (setjmp(*run->failure)) {
+  case 0:
+    settle_target(run);
+    body(run);
+    return true;
+  case TIRX_ARENA_EXHAUSTED:
+    return tirx_emit_error(mlirOperationGetLocation(run->module), "out of memory");
+  default:
+    return false;
+  }
+}
+
+bool tirx_run_pass(tirx_pass *pass, MlirOperation module, void (*body)(tirx_run *run)) {
+  jmp_buf failure;
+  tirx_arena arena = {.exhausted = &failure};
+  tirx_run run = {.pass = pass,
+                  .module = module,
+                  .context = mlirOperationGetContext(module),
+                  .arena = &arena,
+                  .failure = &failure};
+  bool succeeded = attempt(&run, body);
+  tirx_arena_release(&arena);
+  return succeeded;
+}

@@ -36,7 +36,7 @@ TIRX_RUNTIME_API void tirx_error_destroy(tirx_error *error);
 #define TIRX_MAX_BUFFER_RANK 16
 #define TIRX_DYNAMIC_EXTENT (-1)
 
-typedef enum tirx_element {
+typedef enum tirx_element_type {
   TIRX_ELEMENT_I1 = 0, ///< one byte, 0 or 1
   TIRX_ELEMENT_I8 = 1,
   TIRX_ELEMENT_I16 = 2,
@@ -53,18 +53,18 @@ typedef enum tirx_element {
   TIRX_ELEMENT_F8E4M3FN = 13,
   TIRX_ELEMENT_F8E5M2 = 14,
   TIRX_ELEMENT_F8E8M0FNU = 15,
-} tirx_element;
+} tirx_element_type;
 
 /// The type's name in MLIR, or NULL if `element` is none of the above.
-TIRX_RUNTIME_API const char *tirx_element_name(tirx_element element);
+TIRX_RUNTIME_API const char *tirx_element_name(tirx_element_type element);
 /// Bytes per element, or 0 if `element` is none of the above.
-TIRX_RUNTIME_API size_t tirx_element_size(tirx_element element);
+TIRX_RUNTIME_API size_t tirx_element_size(tirx_element_type element);
 
 /// An argument or result of a launch. The runtime keeps none of these pointers.
 typedef struct tirx_view {
   /// A buffer's first element in device memory, or a scalar's value in host memory.
   void *data;
-  tirx_element element;
+  tirx_element_type element;
   int32_t rank; ///< 0 for a scalar
   const int64_t *sizes;
   const int64_t *strides; ///< in elements; NULL for dense row-major
@@ -73,7 +73,7 @@ typedef struct tirx_view {
 /// What a program expects of one argument or result.
 typedef struct tirx_parameter {
   const char *name;
-  tirx_element element;
+  tirx_element_type element;
   int32_t rank;
   const int64_t *sizes;   ///< TIRX_DYNAMIC_EXTENT where not fixed
   const int64_t *strides; ///< likewise; NULL if the buffer must be dense row-major

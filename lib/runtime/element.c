@@ -29,29 +29,29 @@ static const element_facts elements[] = {
 };
 enum { ELEMENT_COUNT = sizeof elements / sizeof *elements };
 
-static element_facts facts_of(tirx_element element) {
+static element_facts facts_of(tirx_element_type element) {
   return (unsigned)element < ELEMENT_COUNT ? elements[element] : (element_facts){0};
 }
 
-const char *tirx_element_name(tirx_element element) { return facts_of(element).name; }
-size_t tirx_element_size(tirx_element element) { return facts_of(element).size; }
-bool tirx_element_is_float(tirx_element element) { return facts_of(element).is_float; }
+const char *tirx_element_name(tirx_element_type element) { return facts_of(element).name; }
+size_t tirx_element_size(tirx_element_type element) { return facts_of(element).size; }
+bool tirx_element_is_float(tirx_element_type element) { return facts_of(element).is_float; }
 
-bool tirx_element_is_signed_integer(tirx_element element) {
+bool tirx_element_is_signed_integer(tirx_element_type element) {
   return facts_of(element).is_signed_integer;
 }
 
-bool tirx_element_parse(const char *name, tirx_element *out_element) {
+bool tirx_element_parse(const char *name, tirx_element_type *out_element) {
   for (int index = 0; index < ELEMENT_COUNT; ++index) {
     if (strcmp(name, elements[index].name) == 0) {
-      *out_element = (tirx_element)index;
+      *out_element = (tirx_element_type)index;
       return true;
     }
   }
   return false;
 }
 
-int64_t tirx_element_load_bits(tirx_element element, const void *data) {
+int64_t tirx_element_load_bits(tirx_element_type element, const void *data) {
   element_facts facts = facts_of(element);
   uint64_t bits = 0;
   memcpy(&bits, data, facts.size); // every CUDA host is little-endian

@@ -69,7 +69,7 @@ typedef enum tirx_plan_opcode {
 
 typedef struct tirx_plan_tensor_map {
   const char *name;
-  tirx_element element;
+  tirx_element_type element;
   int rank;
   int swizzle_bytes;
   tirx_slot address;

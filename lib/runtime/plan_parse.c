@@ -144,9 +144,9 @@ static int parse_extents(tirx_plan_reader *reader, int64_t *out_extents) {
   return count;
 }
 
-static tirx_element parse_element(tirx_plan_reader *reader) {
+static tirx_element_type parse_element(tirx_plan_reader *reader) {
   const char *word = tirx_plan_reader_word(reader, "an element type");
-  tirx_element element = TIRX_ELEMENT_I8;
+  tirx_element_type element = TIRX_ELEMENT_I8;
   if (!tirx_element_parse(word, &element))
     tirx_plan_reader_fail(reader, "'%.80s' is not an element type", word);
   return element;

@@ -10,7 +10,7 @@ static const int64_t max_size = INT64_C(1) << 32;
 static const int64_t byte_stride_limit = INT64_C(1) << 40;
 
 /// A copy needs only the width; the rest matters to reductions.
-static uint32_t data_type_of(tirx_element element) {
+static uint32_t data_type_of(tirx_element_type element) {
   enum { UINT8, UINT16, UINT32, INT32, UINT64, INT64, FLOAT16, FLOAT32, FLOAT64, BFLOAT16 };
   switch (element) {
   case TIRX_ELEMENT_I16:

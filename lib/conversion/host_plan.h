@@ -3,7 +3,7 @@
 #ifndef TIRX_CONVERSION_HOST_PLAN_H
 #define TIRX_CONVERSION_HOST_PLAN_H
 
-#include "mlir-c/IR.h"
+#include "ir/pass.h"
 
 enum { TIRX_HOST_TENSOR_MAP_MAX_RANK = 5 };
 
@@ -49,10 +49,10 @@ typedef struct tirx_host_kernel {
   size_t label_count;
 } tirx_host_kernel;
 
-/// Gives the plan of `function` as a string attribute, or a null attribute after a located error.
+/// Gives the plan of `function` as a string attribute, or fails the run with a located error.
 /// `kernels` has an entry for each launch, whose body must still be in place: it shows which
 /// arguments are written. The plan belongs in a byte array in global memory, named "tirx_plan".
-MlirAttribute tirx_host_plan(MlirOperation function, const char *arch,
-                             const tirx_host_kernel *kernels, size_t kernel_count);
+MlirAttribute tirx_host_plan(tirx_run *run, MlirOperation function, const tirx_host_kernel *kernels,
+                             size_t kernel_count);
 
 #endif

@@ -57,6 +57,8 @@ const char *tirx_pass_string_option(const tirx_pass *pass, const char *name);
 // Runs a textual pipeline ("canonicalize,cse" or "func.func(cse)") on `op`, which is the pass's
 // module or an op inside it that is isolated from above. `op` must verify.
 bool tirx_pass_run_pipeline(tirx_pass *pass, MlirOperation op, const char *pipeline);
+// Likewise runs one pass, which need not be registered, with its options at their defaults.
+bool tirx_pass_run_nested(tirx_pass *pass, MlirOperation op, const tirx_pass_def *def);
 
 //===--- Diagnostics
 //----------------------------------------------------------------------------===//

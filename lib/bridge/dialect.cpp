@@ -6,6 +6,7 @@
 #include <mlir/CAPI/Support.h>
 #include <mlir/IR/DialectImplementation.h>
 #include <mlir/IR/TensorEncoding.h>
+#include <mlir/Interfaces/FoldInterfaces.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 #include <mlir/Transforms/InliningUtils.h>
 
@@ -122,7 +123,7 @@ struct TableOpModel final : OperationName::Impl {
   OperationName::ParseAssemblyFn getParseAssemblyFn() override {
     return [this](OpAsmParser &base, OperationState &state) -> ParseResult {
       tirx_parser parser{base, &state, &def};
-      def.parse ? def.parse(&parser) : tirx_op_parse_syntax(&def, &parser);
+      tirx_op_parse_syntax(&def, &parser);
       return success(parser.ok);
     };
   }
@@ -130,7 +131,7 @@ struct TableOpModel final : OperationName::Impl {
   void printAssembly(Operation *op, OpAsmPrinter &base, StringRef) override {
     tirx_printer printer{base, &def};
     base << def.name;
-    def.print ? def.print(&printer, wrap(op)) : tirx_op_print_syntax(&def, &printer, wrap(op));
+    tirx_op_print_syntax(&def, &printer, wrap(op));
   }
 
   std::optional<Attribute> getInherentAttr(Operation *op, StringRef name) override {
@@ -223,11 +224,11 @@ template <typename Base, typename Uniquer> struct Payloaded : Base {
 using TableAttr = Payloaded<Attribute, detail::AttributeUniquer>;
 using TableType = Payloaded<Type, detail::TypeUniquer>;
 
-static LogicalResult verifyShape(Attribute self, ArrayRef<int64_t> shape,
+static LogicalResult verifyShape(Attribute self, bool isEncoding, ArrayRef<int64_t> shape,
                                  TableOpModel::ErrorFn emitError) {
   tirx_short_text reason = {};
-  if (TableAttr::def(self).verify_shape(TableAttr::payload(self), (intptr_t)shape.size(),
-                                        shape.data(), &reason))
+  if (TableAttr::def(self).verify_shape(TableAttr::payload(self), isEncoding,
+                                        (intptr_t)shape.size(), shape.data(), &reason))
     return success();
   return emitError() << std::string(reason.text);
 }
@@ -235,7 +236,7 @@ static LogicalResult verifyShape(Attribute self, ArrayRef<int64_t> shape,
 struct EncodingModel : VerifiableTensorEncoding::FallbackModel<EncodingModel> {
   LogicalResult verifyEncoding(Attribute self, ArrayRef<int64_t> shape, Type,
                                TableOpModel::ErrorFn emitError) const {
-    return verifyShape(self, shape, emitError);
+    return verifyShape(self, true, shape, emitError);
   }
 };
 
@@ -245,7 +246,7 @@ struct LayoutModel : MemRefLayoutAttrInterface::FallbackModel<LayoutModel> {
   bool isIdentity(Attribute) const { return false; }
   LogicalResult verifyLayout(Attribute self, ArrayRef<int64_t> shape,
                              TableOpModel::ErrorFn emitError) const {
-    return verifyShape(self, shape, emitError);
+    return verifyShape(self, false, shape, emitError);
   }
   LogicalResult getStridesAndOffset(Attribute, ArrayRef<int64_t>, SmallVectorImpl<int64_t> &,
                                     int64_t &) const {
@@ -272,13 +273,20 @@ struct AlwaysInline : DialectInlinerInterface {
   bool isLegalToInline(Region *, Region *, bool, IRMapping &) const override { return true; }
 };
 
+struct ConstantHomes : DialectFoldInterface {
+  using DialectFoldInterface::DialectFoldInterface;
+  bool shouldMaterializeInto(Region *region) const override {
+    return TableOp(region->getParentOp()).def().traits & TIRX_TRAIT_KEEPS_CONSTANTS;
+  }
+};
+
 struct TableDialect : Dialect {
   const tirx_dialect_def &def;
 
   TableDialect(MLIRContext *context, const tirx_dialect_def &def)
       : Dialect(def.name, context, idOf(&def)), def(def) {
     context->getOrLoadDialect("arith");
-    addInterfaces<Aliases, AlwaysInline>();
+    addInterfaces<Aliases, AlwaysInline, ConstantHomes>();
     for (auto *table = def.op_tables; table && *table; ++table)
       for (const tirx_op_def *op = *table; op->name; ++op)
         RegisteredOperationName::insert(std::make_unique<TableOpModel>(this, *op), {});

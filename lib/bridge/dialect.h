@@ -11,12 +11,13 @@
 // Counts, kinds, parents and traits are checked against the row before any callback sees the op.
 //
 // The syntax string drives both the parser and the printer:
-//   `token`          punctuation or a keyword
+//   `token`          punctuation or a keyword; ` ` keeps a bracket from clinging to the word before
 //   $name            an operand group (comma-separated), an attribute or a region
 //   type($name)      the types of an operand or result group
 //   attr-dict        the attributes that the syntax does not name; `attr-dict-with-keyword` puts
 //                    `attributes` first, as is needed before a region
-//   ( ... $name^ )?  printed if the group marked ^ is present, and parsed if its first element is
+//   ( ... $name^ )?  printed if the group marked ^ is present, and parsed if its first element is;
+//                    types count as present unless they are what their kind builds
 #ifndef TIRX_BRIDGE_DIALECT_H
 #define TIRX_BRIDGE_DIALECT_H
 
@@ -30,7 +31,7 @@ extern "C" {
 typedef struct {
   const char *summary; // completes "must be ...": "a ranked tensor"
   bool (*accepts)(MlirType type);
-  MlirType (*build)(MlirContext context); // set if the kind has one type, which syntax may omit
+  MlirType (*build)(MlirContext context); // the type that is meant where syntax gives none
 } tirx_type_kind;
 
 typedef struct {
@@ -49,7 +50,8 @@ tirx_short_text tirx_attribute_kind_text(const tirx_attribute_kind *kind);
 typedef enum { TIRX_ONE, TIRX_OPTIONAL, TIRX_VARIADIC } tirx_arity;
 
 // A group of operands or results. An op with more than one operand group that is not TIRX_ONE keeps
-// the size of every group in the array<i32> attribute `operandSegmentSizes`.
+// the size of every group in the array<i32> attribute `operandSegmentSizes`, unless it has
+// `operand_sizes`.
 typedef struct {
   const char *name;
   const tirx_type_kind *kind; // NULL: any type
@@ -69,9 +71,10 @@ enum {
   TIRX_TRAIT_PURE = 1 << 0,              // no effects, and safe to speculate
   TIRX_TRAIT_RECURSIVE_EFFECTS = 1 << 1, // also has the effects of the ops in its regions
   TIRX_TRAIT_TERMINATOR = 1 << 2,
-  TIRX_TRAIT_NO_TERMINATOR = 1 << 3, // its regions' blocks need none
-  TIRX_TRAIT_ISOLATED = 1 << 4,      // its regions use no value from outside
-  TIRX_TRAIT_SYMBOL = 1 << 5,        // named by its attribute `sym_name`
+  TIRX_TRAIT_NO_TERMINATOR = 1 << 3,   // its regions' blocks need none
+  TIRX_TRAIT_ISOLATED = 1 << 4,        // its regions use no value from outside
+  TIRX_TRAIT_SYMBOL = 1 << 5,          // named by its attribute `sym_name`
+  TIRX_TRAIT_KEEPS_CONSTANTS = 1 << 6, // folding does not hoist constants out of its regions
 };
 
 enum { TIRX_MAX_GROUPS = 10, TIRX_MAX_ATTRIBUTES = 16, TIRX_MAX_REGIONS = 2 };
@@ -87,7 +90,7 @@ typedef struct {
   const char *summary;
   const char *description; // Markdown
   const char *example;     // IR, for the reference
-  const char *syntax;      // or set `parse` and `print`
+  const char *syntax;
   tirx_value_slot operands[TIRX_MAX_GROUPS];
   tirx_value_slot results[TIRX_MAX_GROUPS];
   tirx_attribute_slot attributes[TIRX_MAX_ATTRIBUTES];
@@ -104,8 +107,8 @@ typedef struct {
   tirx_fold_result (*fold)(MlirOperation op, const MlirAttribute *constants);
   // Effects beyond those of the row, for when they depend on attributes.
   void (*more_effects)(MlirOperation op, tirx_effect_callback callback, void *user_data);
-  void (*parse)(tirx_parser *parser);
-  void (*print)(tirx_printer *printer, MlirOperation op);
+  // The size of each operand group, where the operands tell it. Must cope with a malformed op.
+  void (*operand_sizes)(MlirOperation op, int32_t *out_sizes);
 } tirx_op_def;
 
 // An attribute or a type. Each instance is uniqued on one builtin attribute, its payload.
@@ -119,7 +122,7 @@ typedef struct {
   const char *(*alias)(MlirAttribute payload); // a name to print it under, or NULL
   // Lets an attribute be a tensor's encoding and a memref's layout. Returns false, with the reason,
   // if it does not suit the shape.
-  bool (*verify_shape)(MlirAttribute payload, intptr_t rank, const int64_t *shape,
+  bool (*verify_shape)(MlirAttribute payload, bool is_encoding, intptr_t rank, const int64_t *shape,
                        tirx_short_text *out_reason);
 } tirx_payload_def;
 

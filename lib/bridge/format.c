@@ -157,7 +157,7 @@ static bool accept_attribute(parse_state *state, const tirx_attribute_slot *slot
   } else if (slot->kind && slot->kind->parse) {
     value = slot->kind->parse(parser);
   } else {
-    value = tirx_parse_attribute(parser, (MlirType){NULL});
+    value = tirx_parse_attribute(parser);
   }
   if (value.ptr)
     tirx_parser_add_attribute(parser, slot->name, value);
@@ -169,6 +169,8 @@ static bool parse_element(parse_state *state, const element *current, bool may_b
   tirx_parser *parser = state->parser;
   switch (current->kind) {
   case TOKEN:
+    if (current->token[0] == ' ')
+      return true;
     if (may_be_absent)
       return tirx_accept_token(parser, current->token);
     tirx_expect_token(parser, current->token);
@@ -176,7 +178,7 @@ static bool parse_element(parse_state *state, const element *current, bool may_b
   case OPERANDS: {
     const tirx_value_slot *slot = slot_of(state->def, current->index);
     bool found = accept_operands(state, current->index);
-    if (!found && !may_be_absent && (slot->arity == TIRX_ONE || current->is_anchor))
+    if (!found && !may_be_absent && slot->arity != TIRX_VARIADIC)
       tirx_parser_error(parser, "expected an operand for '%s'", slot->name);
     return found;
   }
@@ -307,6 +309,10 @@ static void start_word(print_state *state) {
 // A bracket clings to the word before it, as in `%buffer[%i]`; a comma clings to anything.
 static void print_token(print_state *state, const char *token) {
   bool opens = strchr("([<", token[0]), closes = strchr(")]>,", token[0]);
+  if (token[0] == ' ') {
+    state->position = AFTER_PUNCTUATION;
+    return;
+  }
   if (!closes && !(opens && state->position == AFTER_WORD))
     start_word(state);
   tirx_print_text(state->printer, token);
@@ -315,11 +321,15 @@ static void print_token(print_state *state, const char *token) {
     state->position = AFTER_PUNCTUATION;
 }
 
+static MlirValue value_at(const print_state *state, int group, intptr_t position) {
+  return group < FIRST_RESULT ? mlirOperationGetOperand(state->op, position)
+                              : mlirOperationGetResult(state->op, position);
+}
+
 static void print_group(print_state *state, int group, bool as_types) {
   tirx_range range = range_of(state, group);
   for (intptr_t i = range.start; i < range.start + range.count; i++) {
-    MlirValue value = group < FIRST_RESULT ? mlirOperationGetOperand(state->op, i)
-                                           : mlirOperationGetResult(state->op, i);
+    MlirValue value = value_at(state, group, i);
     if (i > range.start)
       print_token(state, ",");
     start_word(state);
@@ -333,6 +343,8 @@ static void print_group(print_state *state, int group, bool as_types) {
 static void print_attribute(print_state *state, int index) {
   const tirx_attribute_kind *kind = state->def->attributes[index].kind;
   MlirAttribute value = attribute_at(state, index);
+  if (kind && kind->parse && !kind->print)
+    return; // the keyword before it says all
   start_word(state);
   if (kind && kind->keywords) {
     MlirStringRef word = mlirStringAttrGetValue(value);
@@ -340,13 +352,22 @@ static void print_attribute(print_state *state, int index) {
   } else if (kind && kind->print) {
     kind->print(state->printer, value);
   } else {
-    tirx_print_attribute(state->printer, value, true);
+    tirx_print_attribute(state->printer, value);
   }
 }
 
 static bool is_present(const print_state *state, element anchor) {
-  return anchor.kind == ATTRIBUTE ? !mlirAttributeIsNull(attribute_at(state, anchor.index))
-                                  : range_of(state, anchor.index).count > 0;
+  if (anchor.kind == ATTRIBUTE)
+    return !mlirAttributeIsNull(attribute_at(state, anchor.index));
+  const tirx_type_kind *kind = slot_of(state->def, anchor.index)->kind;
+  tirx_range range = range_of(state, anchor.index);
+  if (anchor.kind != TYPES || !kind || !kind->build)
+    return range.count > 0;
+  MlirType usual = kind->build(mlirOperationGetContext(state->op));
+  for (intptr_t i = range.start; i < range.start + range.count; i++)
+    if (!mlirTypeEqual(mlirValueGetType(value_at(state, anchor.index, i)), usual))
+      return true;
+  return false;
 }
 
 // Moves to the next element that is printed for this op.
@@ -371,7 +392,7 @@ static void print_dictionary(print_state *state, bool with_keyword) {
 }
 
 void tirx_op_print_syntax(const tirx_op_def *def, tirx_printer *printer, MlirOperation op) {
-  print_state state = {def, printer, op, AFTER_PUNCTUATION};
+  print_state state = {def, printer, op, AFTER_WORD};
   const char *cursor = def->syntax;
   for (element next; (next = next_printed(&state, &cursor)).kind != END;) {
     if (next.kind == TOKEN) {
@@ -382,7 +403,7 @@ void tirx_op_print_syntax(const tirx_op_def *def, tirx_printer *printer, MlirOpe
       print_attribute(&state, next.index);
     } else if (next.kind == REGION) {
       start_word(&state);
-      tirx_print_region(printer, mlirOperationGetRegion(op, next.index), true);
+      tirx_print_region(printer, mlirOperationGetRegion(op, next.index));
     } else if (next.kind != CLOSE) {
       print_dictionary(&state, next.kind == KEYWORD_DICTIONARY);
     }

@@ -35,7 +35,6 @@ struct tirx_parser {
   const tirx_op_def *def = nullptr;
   bool ok = true;
   llvm::SmallVector<mlir::OpAsmParser::UnresolvedOperand> operands = {};
-  llvm::SmallVector<mlir::OpAsmParser::Argument> arguments = {};
 
   mlir::OpAsmParser &ops() { return static_cast<mlir::OpAsmParser &>(base); }
   bool check(mlir::ParseResult result) { return ok = ok && succeeded(result); }

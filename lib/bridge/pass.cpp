@@ -84,8 +84,17 @@ bool tirx_pass_run_pipeline(tirx_pass *pass, MlirOperation op, const char *pipel
   return succeeded(pass->runPipeline(manager, unwrap(op)));
 }
 
+bool tirx_pass_run_nested(tirx_pass *pass, MlirOperation op, const tirx_pass_def *def) {
+  OpPassManager manager(ModuleOp::getOperationName());
+  manager.addPass(std::make_unique<tirx_pass>(*def));
+  return succeeded(pass->runPipeline(manager, unwrap(op)));
+}
+
 static void addAction(PassManager &manager, const tirx_action *action) {
   static const tirx_pass_def def = {"", ""};
+  action->prepare(wrap(manager.getContext()), action->user_data);
+  if (!action->run)
+    return;
   manager.getContext()->printOpOnDiagnostic(false);
   manager.addPass(std::make_unique<tirx_pass>(def, action));
 }
@@ -128,8 +137,7 @@ bool tirx_opt_run(MlirDialectRegistry registry, const char *name, MlirStringRef 
   MlirOptMainConfig config = flags;
   config.setPassPipelineSetupFn([&](PassManager &manager) {
     LogicalResult result = flags.setupPassPipeline(manager);
-    if (action)
-      addAction(manager, action);
+    addAction(manager, action);
     return result;
   });
   detail::CallbackOstream output(on_output, output_data);

@@ -28,7 +28,7 @@ int tirx_slots_find(const tirx_value_slot *slots, const char *name, size_t lengt
 }
 
 bool tirx_op_def_has_segments(const tirx_op_def *def) {
-  return count_variable_slots(def->operands) > 1;
+  return count_variable_slots(def->operands) > 1 && !def->operand_sizes;
 }
 
 static MlirAttribute attribute_of(MlirOperation op, const char *name) {
@@ -46,14 +46,25 @@ static tirx_range range_without_segments(const tirx_value_slot *slots, intptr_t 
   return range;
 }
 
-tirx_range tirx_op_operand_range(const tirx_op_def *def, MlirOperation op, int group) {
-  if (!tirx_op_def_has_segments(def))
-    return range_without_segments(def->operands, mlirOperationGetNumOperands(op), group);
+static void read_segments(const tirx_op_def *def, MlirOperation op, int32_t *out_sizes) {
+  if (def->operand_sizes) {
+    def->operand_sizes(op, out_sizes);
+    return;
+  }
   MlirAttribute sizes = attribute_of(op, TIRX_SEGMENT_SIZES);
+  for (int i = count_slots(def->operands); i-- > 0;)
+    out_sizes[i] = mlirDenseI32ArrayGetElement(sizes, i);
+}
+
+tirx_range tirx_op_operand_range(const tirx_op_def *def, MlirOperation op, int group) {
+  if (count_variable_slots(def->operands) <= 1)
+    return range_without_segments(def->operands, mlirOperationGetNumOperands(op), group);
+  int32_t sizes[TIRX_MAX_GROUPS] = {0};
+  read_segments(def, op, sizes);
   tirx_range range = {0, 0};
   for (int i = 0; i <= group; i++) {
     range.start += range.count;
-    range.count = mlirDenseI32ArrayGetElement(sizes, i);
+    range.count = sizes[i];
   }
   return range;
 }
@@ -92,30 +103,32 @@ static side results_of(const tirx_op_def *def, MlirOperation op) {
                 mlirOperationGetResult};
 }
 
-static bool verify_segments(MlirOperation op, side operands) {
-  MlirAttribute sizes = attribute_of(op, TIRX_SEGMENT_SIZES);
+static bool verify_segments(const tirx_op_def *def, MlirOperation op, side operands) {
+  MlirAttribute written = attribute_of(op, TIRX_SEGMENT_SIZES);
   int groups = count_slots(operands.slots);
-  if (mlirAttributeIsNull(sizes) || !mlirAttributeIsADenseI32Array(sizes) ||
-      mlirDenseArrayGetNumElements(sizes) != groups)
+  if (!def->operand_sizes &&
+      (mlirAttributeIsNull(written) || !mlirAttributeIsADenseI32Array(written) ||
+       mlirDenseArrayGetNumElements(written) != groups))
     return tirx_emit_op_error(op, "needs '%s', an array<i32> of %d sizes", TIRX_SEGMENT_SIZES,
                               groups);
+  int32_t sizes[TIRX_MAX_GROUPS] = {0};
+  read_segments(def, op, sizes);
   intptr_t sum = 0;
   for (int i = 0; i < groups; i++) {
     const tirx_value_slot *slot = &operands.slots[i];
-    int32_t size = mlirDenseI32ArrayGetElement(sizes, i);
+    int32_t size = sizes[i];
     if (size < (slot->arity == TIRX_ONE) || (size > 1 && slot->arity != TIRX_VARIADIC))
       return tirx_emit_op_error(op, "cannot have %d operands for '%s'", size, slot->name);
     sum += size;
   }
   return sum == operands.total ||
-         tirx_emit_op_error(op, "has %td operands, but its '%s' add up to %td", operands.total,
-                            TIRX_SEGMENT_SIZES, sum);
+         tirx_emit_op_error(op, "has %td operands, but its groups need %td", operands.total, sum);
 }
 
-static bool verify_count(MlirOperation op, side values) {
+static bool verify_count(const tirx_op_def *def, MlirOperation op, side values) {
   int variable = count_variable_slots(values.slots);
   if (variable > 1)
-    return verify_segments(op, values);
+    return verify_segments(def, op, values);
   intptr_t most = count_slots(values.slots), least = most - variable;
   for (int i = count_slots(values.slots); i-- > 0;)
     if (values.slots[i].arity == TIRX_VARIADIC)
@@ -245,7 +258,7 @@ static bool verify_position(const tirx_op_def *def, MlirOperation op) {
 
 bool tirx_op_verify_signature(const tirx_op_def *def, MlirOperation op) {
   side operands = operands_of(def, op), results = results_of(def, op);
-  return verify_count(op, operands) && verify_count(op, results) &&
+  return verify_count(def, op, operands) && verify_count(def, op, results) &&
          verify_kinds(def, op, operands) && verify_kinds(def, op, results) &&
          verify_derived_types(def, op, operands) && verify_derived_types(def, op, results) &&
          verify_attributes(def, op) && verify_regions(def, op) && verify_position(def, op);

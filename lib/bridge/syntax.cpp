@@ -41,13 +41,6 @@ bool tirx_accept_token(tirx_parser *parser, const char *token) {
                                              : parser->base.parseOptionalKeyword(token));
 }
 
-bool tirx_accept_keyword(tirx_parser *parser, MlirStringRef *out_keyword) {
-  StringRef keyword;
-  bool found = parser->ok && succeeded(parser->base.parseOptionalKeyword(&keyword));
-  *out_keyword = wrap(keyword);
-  return found;
-}
-
 bool tirx_accept_symbol(tirx_parser *parser, MlirStringRef *out_name) {
   StringAttr name;
   bool found = parser->ok && succeeded(parser->base.parseOptionalSymbolName(name));
@@ -55,16 +48,15 @@ bool tirx_accept_symbol(tirx_parser *parser, MlirStringRef *out_name) {
   return found;
 }
 
-bool tirx_accept_integer(tirx_parser *parser, int64_t *out_value) {
-  return parser->ok && parser->check(parser->base.parseOptionalInteger(*out_value));
+bool tirx_accept_string(tirx_parser *parser, MlirAttribute *out_string) {
+  std::string text;
+  bool found = parser->ok && succeeded(parser->base.parseOptionalString(&text));
+  *out_string = wrap(found ? Attribute(parser->base.getBuilder().getStringAttr(text)) : nullptr);
+  return found;
 }
 
-intptr_t tirx_parse_dimensions(tirx_parser *parser, intptr_t capacity, int64_t *out_shape) {
-  SmallVector<int64_t> shape;
-  if (parser->ok && parser->check(parser->base.parseDimensionList(shape)) &&
-      (intptr_t)shape.size() > capacity)
-    tirx_parser_fail(parser, "too many dimensions");
-  return parser->ok ? llvm::copy(shape, out_shape) - out_shape : 0;
+bool tirx_accept_integer(tirx_parser *parser, int64_t *out_value) {
+  return parser->ok && parser->check(parser->base.parseOptionalInteger(*out_value));
 }
 
 MlirType tirx_parse_type(tirx_parser *parser) {
@@ -72,9 +64,9 @@ MlirType tirx_parse_type(tirx_parser *parser) {
   return wrap(parser->ok && parser->check(parser->base.parseType(type)) ? type : Type());
 }
 
-MlirAttribute tirx_parse_attribute(tirx_parser *parser, MlirType type) {
+MlirAttribute tirx_parse_attribute(tirx_parser *parser) {
   Attribute value;
-  bool parsed = parser->ok && parser->check(parser->base.parseAttribute(value, unwrap(type)));
+  bool parsed = parser->ok && parser->check(parser->base.parseAttribute(value));
   return wrap(parsed ? value : Attribute());
 }
 
@@ -110,20 +102,10 @@ void tirx_parse_attribute_dictionary(tirx_parser *parser, bool with_keyword) {
                                : parser->base.parseOptionalAttrDict(attributes));
 }
 
-bool tirx_accept_argument(tirx_parser *parser, MlirType type) {
-  OpAsmParser::Argument argument{{}, unwrap(type)};
-  if (!parser->ok || !parser->check(parser->ops().parseOptionalArgument(argument, !type.ptr)))
-    return false;
-  parser->arguments.push_back(argument);
-  return true;
-}
-
 void tirx_parse_region(tirx_parser *parser) {
   Region &region = *parser->state->addRegion();
-  bool isolated = parser->def->traits & TIRX_TRAIT_ISOLATED;
-  if (!parser->ok || !parser->check(parser->ops().parseRegion(region, parser->arguments, isolated)))
+  if (!parser->ok || !parser->check(parser->ops().parseRegion(region)))
     return;
-  parser->arguments.clear();
   Block &block = region.empty() ? region.emplaceBlock() : region.back();
   if (parser->def->terminator && (block.empty() || !block.back().hasTrait<OpTrait::IsTerminator>()))
     block.push_back(
@@ -134,9 +116,8 @@ void tirx_print_text(tirx_printer *printer, const char *text) { printer->base <<
 
 void tirx_print_type(tirx_printer *printer, MlirType type) { printer->base << unwrap(type); }
 
-void tirx_print_attribute(tirx_printer *printer, MlirAttribute attribute, bool with_type) {
-  with_type ? printer->base.printAttribute(unwrap(attribute))
-            : printer->base.printAttributeWithoutType(unwrap(attribute));
+void tirx_print_attribute(tirx_printer *printer, MlirAttribute attribute) {
+  printer->base.printAttribute(unwrap(attribute));
 }
 
 void tirx_print_value(tirx_printer *printer, MlirValue value) { printer->ops() << unwrap(value); }
@@ -148,8 +129,8 @@ void tirx_print_attribute_dictionary(tirx_printer *printer, MlirOperation op, bo
                : printer->ops().printOptionalAttrDict(unwrap(op)->getAttrs(), names);
 }
 
-void tirx_print_region(tirx_printer *printer, MlirRegion region, bool with_arguments) {
+void tirx_print_region(tirx_printer *printer, MlirRegion region) {
   Operation *last = printer->def->terminator ? &unwrap(region)->front().back() : nullptr;
   bool implicit = last && !last->getNumOperands() && last->getAttrs().empty();
-  printer->ops().printRegion(*unwrap(region), with_arguments, !implicit);
+  printer->ops().printRegion(*unwrap(region), true, !implicit);
 }

@@ -23,15 +23,12 @@ void tirx_parser_error(tirx_parser *parser, const char *format, ...) TIRX_PRINTF
 // A token is a keyword or one of ( ) [ ] { } < > , : = + - * ? | ->
 bool tirx_accept_token(tirx_parser *parser, const char *token);
 void tirx_expect_token(tirx_parser *parser, const char *token);
-bool tirx_accept_keyword(tirx_parser *parser, MlirStringRef *out_keyword);
 bool tirx_accept_symbol(tirx_parser *parser, MlirStringRef *out_name); // @name
+bool tirx_accept_string(tirx_parser *parser, MlirAttribute *out_string);
 bool tirx_accept_integer(tirx_parser *parser, int64_t *out_value);
 int64_t tirx_parse_integer(tirx_parser *parser);
-// `4x?x8x`, up to the element type. Returns the rank.
-intptr_t tirx_parse_dimensions(tirx_parser *parser, intptr_t capacity, int64_t *out_shape);
 MlirType tirx_parse_type(tirx_parser *parser);
-// `type` is null, or the type of a literal that is written without one.
-MlirAttribute tirx_parse_attribute(tirx_parser *parser, MlirType type);
+MlirAttribute tirx_parse_attribute(tirx_parser *parser);
 
 // The rest of the parser serves ops only. Operands are numbered from 0 as they are read.
 bool tirx_accept_operand(tirx_parser *parser, intptr_t *out_number);
@@ -39,21 +36,19 @@ void tirx_parser_add_operand(tirx_parser *parser, intptr_t number, MlirType type
 void tirx_parser_add_result(tirx_parser *parser, MlirType type);
 void tirx_parser_add_attribute(tirx_parser *parser, const char *name, MlirAttribute value);
 void tirx_parse_attribute_dictionary(tirx_parser *parser, bool with_keyword);
-// An argument of the next region: `%name` of the given type, or `%name: type` if that is null.
-bool tirx_accept_argument(tirx_parser *parser, MlirType type);
 // A region of one block, to which the op's implicit terminator is added if it lacks one.
 void tirx_parse_region(tirx_parser *parser);
 
 void tirx_print_text(tirx_printer *printer, const char *text);
 void tirx_print_format(tirx_printer *printer, const char *format, ...) TIRX_PRINTF(2);
 void tirx_print_type(tirx_printer *printer, MlirType type);
-void tirx_print_attribute(tirx_printer *printer, MlirAttribute attribute, bool with_type);
+void tirx_print_attribute(tirx_printer *printer, MlirAttribute attribute);
 
 // The rest of the printer serves ops only.
 void tirx_print_value(tirx_printer *printer, MlirValue value);
 void tirx_print_attribute_dictionary(tirx_printer *printer, MlirOperation op, bool with_keyword,
                                      intptr_t elided_count, const char *const *elided);
-void tirx_print_region(tirx_printer *printer, MlirRegion region, bool with_arguments);
+void tirx_print_region(tirx_printer *printer, MlirRegion region);
 
 #ifdef __cplusplus
 }

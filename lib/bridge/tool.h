@@ -11,7 +11,8 @@ extern "C" {
 // Work on a module that runs as the last pass of a pipeline.
 typedef struct {
   const char *name;
-  bool (*run)(tirx_pass *pass, MlirOperation module, void *user_data);
+  void (*prepare)(MlirContext context, void *user_data);               // before the first pass
+  bool (*run)(tirx_pass *pass, MlirOperation module, void *user_data); // may be NULL
   void *user_data;
 } tirx_action;
 
@@ -38,7 +39,7 @@ tirx_opt_arguments tirx_opt_parse_flags(int argc, char **argv, const char *overv
                                         MlirDialectRegistry registry, intptr_t flag_count,
                                         tirx_flag *flags);
 
-// Does what mlir-opt does with those flags, and runs `action` (if not NULL) after their passes.
+// Does what mlir-opt does with those flags, and runs `action` after their passes.
 bool tirx_opt_run(MlirDialectRegistry registry, const char *name, MlirStringRef source,
                   const tirx_action *action, MlirStringCallback on_output, void *output_data);
 

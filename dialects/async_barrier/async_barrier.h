@@ -1,0 +1,13 @@
+// The async_barrier dialect: roles, the channels between them, and the barriers beneath those.
+#ifndef TIRX_DIALECTS_ASYNC_BARRIER_ASYNC_BARRIER_H
+#define TIRX_DIALECTS_ASYNC_BARRIER_ASYNC_BARRIER_H
+
+#include "bridge/dialect.h"
+
+extern const tirx_dialect_def tirx_async_barrier_dialect;
+
+MlirType tirx_channel_type_get(MlirContext context);
+MlirType tirx_cursor_type_get(MlirContext context);
+MlirType tirx_mbarriers_type_get(MlirContext context);
+
+#endif

@@ -1,0 +1,76 @@
+// Buffers in shared and tensor memory.
+#include "dialects/tile/types.h"
+
+static bool verify_alloc(MlirOperation op) {
+  return tirx_verify_in_launch(op) && tirx_verify_layouts(op);
+}
+
+static bool verify_view(MlirOperation op) {
+  MlirType source = operand_type(op, 0), result = result_type(op);
+  tirx_shape whole = tirx_verified_shape(source), part = tirx_verified_shape(result);
+  if (tirx_op_operand_group(op, "offsets").count != whole.rank)
+    return tirx_emit_op_error(op, "needs one offset for each of the source's %d dimensions",
+                              whole.rank);
+  if (tirx_memref_space(source) != tirx_memref_space(result))
+    return tirx_emit_op_error(op, "cannot change the memory space");
+  for (int back = 1; back <= part.rank; back++)
+    if (back > whole.rank || part.extents[part.rank - back] > whole.extents[whole.rank - back])
+      return tirx_emit_op_error(op, "must fit inside the source's last dimensions");
+  return tirx_verify_same_element(op, source, result) && tirx_verify_layouts(op);
+}
+
+static bool verify_read(MlirOperation op) {
+  return tirx_verify_same_tile(op, operand_type(op, 0), result_type(op));
+}
+
+static bool verify_write(MlirOperation op) {
+  return tirx_verify_same_tile(op, operand_type(op, 0), operand_type(op, 1));
+}
+
+const tirx_op_def tirx_tile_buffer_ops[] = {
+    {.name = "tile.alloc",
+     .summary = "An uninitialized buffer, inside a launch",
+     .description = "`--tirx-allocate` assigns the `offset`: in bytes of shared memory, or in "
+                    "columns of tensor memory.",
+     .example = "%staging = tile.alloc \"a\" offset 1024 : memref<128x64xbf16, #shared, "
+                "#tile.space<shared>>",
+     .syntax = "($name^)? (`offset` $offset^)? attr-dict `:` type($result)",
+     .results = {{"result", &tirx_kind_buffer, .effects = TIRX_EFFECT_ALLOCATE}},
+     .attributes = {{"name", &tirx_kind_string, TIRX_OPTIONAL},
+                    {"offset", &tirx_kind_count, TIRX_OPTIONAL}},
+     .result_name = "buffer",
+     .verify = verify_alloc},
+
+    {.name = "tile.view",
+     .summary = "A part of a buffer",
+     .description = "The part begins at the offsets and spans the source's last dimensions.",
+     .example = "%stage = tile.view %ring[%slot, %c0, %c0] : memref<4x128x64xbf16, #ring, "
+                "#tile.space<shared>> -> memref<128x64xbf16, #shared, #tile.space<shared>>",
+     .syntax = "$source `[` $offsets `]` attr-dict `:` type($source) `->` type($result)",
+     .operands = {{"source", &tirx_kind_buffer}, {"offsets", &tirx_kind_index, TIRX_VARIADIC}},
+     .results = {{"result", &tirx_kind_buffer}},
+     .traits = TIRX_TRAIT_PURE,
+     .result_name = "view",
+     .verify = verify_view},
+
+    {.name = "tile.read",
+     .summary = "Reads a whole buffer into a tile",
+     .description = "When `valid` is false, the buffer is not read and the tile is zero.",
+     .example = "%held = tile.read %buffer if %flag : memref<128x64xbf16, #shared, "
+                "#tile.space<shared>> -> tensor<128x64xbf16>",
+     .syntax = "$buffer (`if` $valid^)? attr-dict `:` type($buffer) `->` type($result)",
+     .operands = {{"buffer", &tirx_kind_buffer, .effects = TIRX_EFFECT_READ},
+                  {"valid", &tirx_kind_bool, TIRX_OPTIONAL}},
+     .results = {{"result", &tirx_kind_tile}},
+     .verify = verify_read},
+
+    {.name = "tile.write",
+     .summary = "Writes a tile over a whole buffer",
+     .example = "tile.write %x, %buffer : tensor<128x64xbf16>, memref<128x64xbf16, #shared, "
+                "#tile.space<shared>>",
+     .syntax = "$value `,` $buffer attr-dict `:` type($value) `,` type($buffer)",
+     .operands = {{"value", &tirx_kind_tile},
+                  {"buffer", &tirx_kind_buffer, .effects = TIRX_EFFECT_WRITE}},
+     .verify = verify_write},
+    {0},
+};

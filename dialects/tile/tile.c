@@ -1,0 +1,80 @@
+#include "dialects/tile/tile.h"
+
+#include "dialects/tile/types.h"
+
+enum { IR_VERSION = 1 };
+
+static const char *const space_names[] = {[TIRX_SPACE_SHARED] = "shared",
+                                          [TIRX_SPACE_TENSOR] = "tensor"};
+
+static MlirAttribute space_payload(MlirContext context, tirx_space space) {
+  return mlirIntegerAttrGet(mlirIntegerTypeGet(context, 64), space);
+}
+
+static MlirAttribute parse_space(tirx_parser *parser) {
+  tirx_space space = TIRX_SPACE_SHARED;
+  tirx_expect_token(parser, "<");
+  if (tirx_accept_token(parser, space_names[TIRX_SPACE_TENSOR]))
+    space = TIRX_SPACE_TENSOR;
+  else if (!tirx_accept_token(parser, space_names[TIRX_SPACE_SHARED]))
+    tirx_parser_fail(parser, "expected a memory space: shared or tensor");
+  tirx_expect_token(parser, ">");
+  return space_payload(tirx_parser_context(parser), space);
+}
+
+static void print_space(tirx_printer *printer, MlirAttribute payload) {
+  tirx_print_format(printer, "<%s>", space_names[mlirIntegerAttrGetValueInt(payload)]);
+}
+
+static const tirx_payload_def space_def = {
+    .name = "tile.space",
+    .summary = "The memory space of a buffer",
+    .description = "`shared` is the CTA's shared memory and `tensor` is sm_100a's tensor memory.",
+    .example = "#tile.space<shared>",
+    .parse = parse_space,
+    .print = print_space,
+};
+
+MlirAttribute tirx_space_attr_get(MlirContext context, tirx_space space) {
+  return space == TIRX_SPACE_GLOBAL ? (MlirAttribute){NULL}
+                                    : tirx_attribute_get(&space_def, space_payload(context, space));
+}
+
+tirx_space tirx_memref_space(MlirType type) {
+  if (!mlirTypeIsAMemRef(type))
+    return TIRX_SPACE_GLOBAL;
+  MlirAttribute payload = tirx_attribute_payload(&space_def, mlirMemRefTypeGetMemorySpace(type));
+  return payload.ptr ? (tirx_space)mlirIntegerAttrGetValueInt(payload) : TIRX_SPACE_GLOBAL;
+}
+
+static bool verify_attribute(MlirOperation op, MlirNamedAttribute attribute) {
+  if (!tirx_verify_annotation(op, attribute, "tile.target", &tirx_kind_string) ||
+      !tirx_verify_annotation(op, attribute, "tile.version", &tirx_kind_positive))
+    return false;
+  if (text_is(mlirIdentifierStr(attribute.name), "tile.version") &&
+      mlirIntegerAttrGetValueInt(attribute.attribute) != IR_VERSION)
+    return tirx_emit_op_error(op, "was written by a newer tirx: this one reads tile.version %d",
+                              IR_VERSION);
+  return true;
+}
+
+const tirx_dialect_def tirx_tile_dialect = {
+    .name = "tile",
+    .description =
+        "Kernels and operations on whole tiles. `arith`, `math` and `scf` apply to tiles "
+        "unchanged.\n\n"
+        "| Term | Meaning |\n|---|---|\n"
+        "| tile | a tensor of static shape, of rank 0 to 5, with 1 to 2^30 elements of type i1, "
+        "i8, "
+        "i16, i32, i64, index, f16, bf16, f32 or f64; once placed, its encoding is a "
+        "`#layout.tile` |\n"
+        "| global | a ranked memref in the default memory space, with an identity or strided "
+        "layout |\n"
+        "| buffer | a static memref with a `#layout.tile` and a `#tile.space` |\n\n"
+        "The first pass to run records `tile.target` and `tile.version` on the module.",
+    .op_tables = (const tirx_op_def *const[]){tirx_tile_launch_ops, tirx_tile_access_ops,
+                                              tirx_tile_compute_ops, tirx_tile_shape_ops,
+                                              tirx_tile_buffer_ops, NULL},
+    .attributes = (const tirx_payload_def *const[]){&space_def, NULL},
+    .verify_attribute = verify_attribute,
+};

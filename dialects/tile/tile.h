@@ -1,0 +1,16 @@
+// The tile dialect: kernels, and operations on whole tiles.
+#ifndef TIRX_DIALECTS_TILE_TILE_H
+#define TIRX_DIALECTS_TILE_TILE_H
+
+#include "bridge/dialect.h"
+
+extern const tirx_dialect_def tirx_tile_dialect;
+
+typedef enum { TIRX_SPACE_GLOBAL, TIRX_SPACE_SHARED, TIRX_SPACE_TENSOR } tirx_space;
+
+// Null, which is a memref's default, for TIRX_SPACE_GLOBAL.
+MlirAttribute tirx_space_attr_get(MlirContext context, tirx_space space);
+// TIRX_SPACE_GLOBAL for any type that is not a memref in a #tile.space.
+tirx_space tirx_memref_space(MlirType type);
+
+#endif

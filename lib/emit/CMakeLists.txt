@@ -1,0 +1,21 @@
+add_library(tirx_emit STATIC
+  assembler.c backend.c bytes.c compiler.c driver.c guard.c request.c toolkit.c)
+target_link_libraries(tirx_emit PUBLIC tirx_dialects tirx_ir)
+foreach(library tirx_frontend tirx_transforms tirx_conversion)
+  target_link_libraries(tirx_emit PUBLIC $<TARGET_NAME_IF_EXISTS:${library}>)
+endforeach()
+foreach(pass normalize fuse tile distribute place pipeline warp_specialize lower_channels allocate
+    to_nvvm)
+  string(APPEND fallbacks "PROVIDE(tirx_${pass}_pass = tirx_missing_pass);\n")
+endforeach()
+file(GENERATE OUTPUT missing_passes.ld CONTENT "${fallbacks}")
+target_link_options(tirx_emit INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/missing_passes.ld)
+
+# The last places to look, after the environment, PATH and the CUDA toolkit.
+set(TIRX_PTXAS "" CACHE FILEPATH "ptxas, for when none is found at run time")
+set(TIRX_NVDISASM "" CACHE FILEPATH "nvdisasm, for when none is found at run time")
+set(TIRX_LIBDEVICE "" CACHE FILEPATH "libdevice.10.bc, for when none is found at run time")
+target_compile_definitions(tirx_emit PRIVATE _GNU_SOURCE
+  TIRX_CONFIGURED_PTXAS="${TIRX_PTXAS}"
+  TIRX_CONFIGURED_NVDISASM="${TIRX_NVDISASM}"
+  TIRX_CONFIGURED_LIBDEVICE="${TIRX_LIBDEVICE}")

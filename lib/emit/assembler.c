@@ -1,0 +1,65 @@
+#include "emit/assembler.h"
+
+#include "emit/toolkit.h"
+
+#include <mlir-c/BuiltinAttributes.h>
+#include <string.h>
+
+// The function that a line names after `lead`, or else `otherwise`.
+static MlirOperation function_after(MlirOperation module, const char *line, const char *lead,
+                                    MlirOperation otherwise) {
+  const char *name = strstr(line, lead);
+  if (!name)
+    return otherwise;
+  name += strlen(lead);
+  MlirAttribute symbol = mlirFlatSymbolRefAttrGet(mlirOperationGetContext(module),
+                                                  mlirStringRefCreate(name, strcspn(name, "' ")));
+  MlirOperation function = tirx_symbol_lookup(module, symbol);
+  return mlirOperationIsNull(function) ? otherwise : function;
+}
+
+// Lines begin "ptxas info    : " or the like.
+static const char *without_prefix(const char *line) {
+  const char *colon = strstr(line, ": ");
+  return colon ? colon + strlen(": ") : line + strspn(line, " ");
+}
+
+static void report_messages(MlirOperation module, tirx_bytes *messages) {
+  MlirOperation current = module;
+  char *rest = messages->data;
+  for (const char *line; (line = strsep(&rest, "\n"));) {
+    current = function_after(module, line, "Function properties for ", current);
+    MlirLocation location =
+        mlirOperationGetLocation(function_after(module, line, "function '", current));
+    if (strstr(line, " bytes spill stores") && !strstr(line, " 0 bytes spill stores, 0 bytes"))
+      tirx_emit_warning(location, "registers spill to local memory (%s); try a smaller tile",
+                        without_prefix(line));
+    else if (strstr(line, "(C75") || strstr(line, "warning :"))
+      tirx_emit_warning(location, "ptxas: %s", without_prefix(line));
+    else if (strstr(line, ": Used "))
+      tirx_emit_remark(location, "ptxas: %s", without_prefix(line));
+  }
+}
+
+bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx,
+                   tirx_bytes *cubin) {
+  // Some notices of lost performance are printed only under --verbose.
+  const char *arguments[] = {"--gpu-name", arch, "--verbose",    "--generate-line-info",
+                             "kernel.ptx", "-o", "kernel.cubin", NULL};
+  tirx_toolkit_command command = {TIRX_PTXAS, arguments, "kernel.ptx", ptx, "kernel.cubin"};
+  tirx_bytes messages = {0};
+  bool succeeded = tirx_toolkit_run(&command, mlirOperationGetLocation(module), cubin, &messages);
+  if (succeeded)
+    report_messages(module, &messages);
+  tirx_bytes_release(&messages);
+  return succeeded;
+}
+
+bool tirx_disassemble(MlirOperation module, const tirx_bytes *cubin, tirx_bytes *sass) {
+  const char *arguments[] = {"--print-code", "kernel.cubin", NULL};
+  tirx_toolkit_command command = {TIRX_NVDISASM, arguments, "kernel.cubin", cubin};
+  tirx_bytes messages = {0};
+  bool succeeded = tirx_toolkit_run(&command, mlirOperationGetLocation(module), sass, &messages);
+  tirx_bytes_release(&messages);
+  return succeeded;
+}

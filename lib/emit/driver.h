@@ -1,0 +1,25 @@
+// Takes a module from the stage that it is at to the one requested. tirx-opt and the public API
+// both come through here.
+#ifndef TIRX_EMIT_DRIVER_H
+#define TIRX_EMIT_DRIVER_H
+
+#include "bridge/tool.h"
+#include "emit/bytes.h"
+#include "emit/request.h"
+
+typedef struct {
+  tirx_request request;
+  bool prints_mlir; // whether an MLIR stage goes to `output`, or is left to the caller to print
+  tirx_bytes output;
+} tirx_driver;
+
+// Registers the upstream passes and sets up the NVPTX back end, once in a process.
+void tirx_driver_start_up(void);
+
+tirx_action tirx_driver_action(tirx_driver *driver);
+
+// Skips a byte-order mark. Returns false, with a located message, if the text is nested too deeply
+// for MLIR's recursive parser.
+bool tirx_driver_admit_source(const char *name, MlirStringRef *source, tirx_bytes *diagnostics);
+
+#endif

@@ -1,0 +1,153 @@
+// tirx-opt: mlir-opt with tirx's dialects and passes, and the compiler behind --emit.
+#include "dialects/dialects.h"
+#include "emit/driver.h"
+#include "emit/guard.h"
+#include "output.h"
+#include "reference.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EMIT, ARCH, ENTRY, SCHEDULE, REMARKS, PRINT_REFERENCE, FLAG_COUNT };
+
+typedef struct {
+  MlirDialectRegistry registry;
+  tirx_opt_arguments arguments;
+  tirx_driver driver;
+  tirx_bytes source, printed;
+  bool succeeded;
+} session;
+
+static bool fail(const char *problem) {
+  (void)fprintf(stderr, "tirx-opt: error: %s\n", problem);
+  return false;
+}
+
+static bool fail_on_file(const char *verb, const char *path) {
+  (void)fprintf(stderr, "tirx-opt: error: cannot %s '%s': %s\n", verb, path, strerror(errno));
+  return false;
+}
+
+static void report_crash(int signal_number) {
+  static const char message[] =
+      "tirx-opt: internal error: the compiler crashed; please report this with its input\n";
+  (void)signal_number;
+  (void)!write(STDERR_FILENO, message, sizeof message - 1);
+  _exit(EXIT_FAILURE);
+}
+
+// A crash is a bug, but it too ends with a message and status 1. The handler has its own stack, in
+// case the thread's has run out.
+static void catch_crashes(void) {
+#if !__has_feature(address_sanitizer)
+  static char handler_stack[1 << 16];
+  sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+#endif
+  const struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_ONSTACK};
+  const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+  for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++) {
+    struct sigaction present;
+    if (sigaction(crashes[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+      sigaction(crashes[i], &action, NULL);
+  }
+}
+
+static void process(void *user_data) {
+  session *run = user_data;
+  catch_crashes();
+  const char *path = run->arguments.input_path, *name = strcmp(path, "-") ? path : "<stdin>";
+  MlirStringRef source = tirx_bytes_view(&run->source);
+  tirx_action action = tirx_driver_action(&run->driver);
+  if (!run->driver.request.flags.emit)
+    action.run = NULL;
+  tirx_bytes refusal = {0};
+  run->succeeded =
+      tirx_driver_admit_source(name, &source, &refusal) &&
+      tirx_opt_run(run->registry, name, source, &action, tirx_bytes_collect, &run->printed);
+  (void)fputs(tirx_bytes_text(&refusal), stderr);
+  tirx_bytes_release(&refusal);
+}
+
+static bool read_source(session *run) {
+  const char *path = run->arguments.input_path;
+  bool is_stdin = strcmp(path, "-") == 0;
+  if (!run->arguments.needs_input)
+    return true;
+  if (is_stdin && isatty(STDIN_FILENO))
+    (void)fputs("(reading the standard input; end it with ctrl-d, or try --help)\n", stderr);
+  return (is_stdin ? tirx_bytes_read_stream(&run->source, stdin)
+                   : tirx_bytes_read_file(&run->source, path)) ||
+         fail_on_file("read", path);
+}
+
+static bool write_result(const session *run, const tirx_bytes *result) {
+  const char *path = run->arguments.output_path;
+  if (result->is_incomplete)
+    return fail("out of memory");
+  return write_output(path, result) || fail_on_file("write", path);
+}
+
+static bool compile(session *run) {
+  const tirx_request *request = &run->driver.request;
+  bool emits_code = request->flags.emit && request->stage > TIRX_EMIT_NVVM;
+  bool to_stdout = strcmp(run->arguments.output_path, "-") == 0;
+  if (emits_code && request->stage == TIRX_EMIT_CUBIN && to_stdout && isatty(STDOUT_FILENO))
+    return fail("a cubin is not text; name a file with -o");
+  tirx_short_text reason;
+  if (!read_source(run))
+    return false;
+  if (!tirx_guard_on_large_stack(process, run, &reason))
+    return fail(reason.text);
+  // Under --split-input-file, the parts that succeed are printed even if others fail.
+  if (!run->succeeded && (emits_code || !to_stdout))
+    return false;
+  return write_result(run, emits_code ? &run->driver.output : &run->printed) && run->succeeded;
+}
+
+int main(int argc, char **argv) {
+  static session run; // MLIR's pass registry points into it until the process ends
+  (void)signal(SIGPIPE, SIG_IGN);
+  (void)signal(SIGXFSZ, SIG_IGN);
+  tirx_driver_start_up();
+  run.registry = tirx_dialect_registry_create();
+  tirx_request *request = &run.driver.request;
+  tirx_request_initialize(request);
+  for (int i = 0; i < TIRX_PASS_COUNT; i++)
+    if (request->passes[i].name)
+      tirx_pass_register(&request->passes[i]);
+
+  tirx_flag flags[FLAG_COUNT] = {
+      [EMIT] = {"emit", "stage",
+                "Compile to tile, placed, pipelined, specialized, explicit, nvvm, llvm, ptx, cubin "
+                "or sass"},
+      [ARCH] = {"arch", "name", "sm_100a (the default) or sm_90a"},
+      [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
+      [SCHEDULE] = {"schedule", "key=value,...",
+                    "Fix choices of the cost model: tile=MxNxK, consumers=N, stages=N, "
+                    "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent"},
+      [REMARKS] = {"remarks", NULL, "Say what the passes chose, and what they passed over"},
+      [PRINT_REFERENCE] = {"print-reference", NULL,
+                           "Print the reference of tirx's ops and passes, as Markdown"},
+  };
+  run.arguments = tirx_opt_parse_flags(argc, argv, "tirx: tensor programs to GPU kernels\n",
+                                       run.registry, FLAG_COUNT, flags);
+  if (flags[PRINT_REFERENCE].value) {
+    write_reference(request, &run.printed);
+    return write_result(&run, &run.printed) ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+
+  // Passes are made from the request's copies after this, so a pass named by its own flag also
+  // follows --arch and --schedule.
+  tirx_request_flags given = {.emit = flags[EMIT].value,
+                              .arch = flags[ARCH].value,
+                              .entry = flags[ENTRY].value,
+                              .schedule = flags[SCHEDULE].value,
+                              .remarks = flags[REMARKS].value};
+  tirx_short_text problem;
+  bool succeeded =
+      tirx_request_apply(request, &given, &problem) ? compile(&run) : fail(problem.text);
+  return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -40,7 +40,7 @@ void tirx_arena_release(tirx_arena *arena);
    (list)->items[(list)->count] = (__VA_ARGS__), (void)(list)->count++)
 // Loops with `item` pointing at each element in turn. The list must not grow meanwhile.
 #define TIRX_EACH(item, list)                                                                      \
-  for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count;   \
+  for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; \
        ++item)
 
 void *tirx_arena_grow(tirx_arena *arena, void *items, intptr_t count, intptr_t *capacity,

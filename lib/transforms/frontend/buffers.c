@@ -1,0 +1,337 @@
+#include "transforms/frontend/buffers.h"
+
+void tirx_require_element_type(tirx_run *run, MlirOperation op, MlirType type) {
+  unsigned width = mlirTypeIsAInteger(type) && mlirIntegerTypeIsSignless(type)
+                       ? mlirIntegerTypeGetWidth(type)
+                       : 0;
+  if (width == 1 || width == 8 || width == 16 || width == 32 || width == 64 ||
+      mlirTypeIsAIndex(type) || mlirTypeIsAF16(type) || mlirTypeIsABF16(type) ||
+      mlirTypeIsAF32(type) || mlirTypeIsAF64(type))
+    return;
+  tirx_fail(run, op,
+            "'%s' works on %s; the supported elements are i1, i8, i16, i32, i64, index, f16, bf16, "
+            "f32 and f64",
+            tirx_op_name(op), tirx_type_text(type).text);
+}
+
+void tirx_require_array_type(tirx_run *run, MlirOperation op, MlirType type) {
+  if (mlirTypeIsAShaped(type)) {
+    bool is_plain = mlirTypeIsAMemRef(type) ||
+                    (mlirTypeIsARankedTensor(type) && !mlirRankedTensorTypeGetEncoding(type).ptr);
+    if (!is_plain || mlirShapedTypeGetRank(type) > TIRX_MAX_LOOPS)
+      tirx_fail(
+          run, op,
+          "'%s' works on %s; use a memref or a tensor without an encoding, of rank at most %d",
+          tirx_op_name(op), tirx_type_text(type).text, TIRX_MAX_LOOPS);
+  }
+  tirx_require_element_type(run, op, tirx_element(type));
+}
+
+void tirx_require_buffer(tirx_run *run, MlirValue value) {
+  if (tirx_is_memref(value))
+    return;
+  MlirOperation op = tirx_definition(value);
+  if (tirx_is(op, "arith.constant"))
+    tirx_fail(run, op,
+              "an 'arith.constant' tensor whose elements differ is not supported; pass it as an "
+              "argument");
+  tirx_fail(run, op, "the result of '%s' cannot be the operand of a linalg or tensor op",
+            tirx_op_name(op));
+}
+
+static MlirType with_layout(MlirType shaped, MlirAttribute layout) {
+  int64_t shape[TIRX_MAX_LOOPS];
+  intptr_t rank = (intptr_t)mlirShapedTypeGetRank(shaped);
+  for (intptr_t d = 0; d < rank; ++d)
+    shape[d] = mlirShapedTypeGetDimSize(shaped, d);
+  return mlirMemRefTypeGet(tirx_element(shaped), rank, shape, layout, mlirAttributeGetNull());
+}
+
+static MlirType dense_type(MlirType shaped) { return with_layout(shaped, mlirAttributeGetNull()); }
+
+MlirType tirx_strided_type(MlirType shaped) {
+  int64_t unknown = mlirShapedTypeGetDynamicStrideOrOffset(), strides[TIRX_MAX_LOOPS];
+  for (int d = 0; d < TIRX_MAX_LOOPS; ++d)
+    strides[d] = unknown;
+  return with_layout(shaped,
+                     mlirStridedLayoutAttrGet(mlirTypeGetContext(shaped), unknown,
+                                              (intptr_t)mlirShapedTypeGetRank(shaped), strides));
+}
+
+static bool is_dense(MlirValue memref) {
+  return mlirTypeEqual(tirx_type(memref), dense_type(tirx_type(memref)));
+}
+
+MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension) {
+  MlirOperation op = tirx_definition(array);
+  for (; tirx_is_generic(op); op = tirx_definition(array))
+    array = tirx_operand(op, tirx_generic_input_count(op) + mlirOpResultGetResultNumber(array));
+  MlirType type = tirx_type(array);
+  if (!mlirShapedTypeIsDynamicDim(type, dimension))
+    return tirx_index(b, mlirShapedTypeGetDimSize(type, dimension));
+  if (tirx_is(op, "tensor.empty") || tirx_is(op, "tensor.splat") || tirx_is(op, "tile.result") ||
+      tirx_is(op, "memref.alloc")) {
+    intptr_t position = tirx_is(op, "tensor.splat");
+    for (int d = 0; d < dimension; ++d)
+      position += mlirShapedTypeIsDynamicDim(type, d);
+    return tirx_operand(op, position);
+  }
+  tirx_require_buffer(b->run, array);
+  return tirx_size(b, array, dimension);
+}
+
+MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim) {
+  int64_t dimension;
+  if (!tirx_is_integer_constant(tirx_operand(dim, 1), &dimension) || dimension < 0 ||
+      dimension >= tirx_rank(tirx_operand(dim, 0)))
+    tirx_fail(b->run, dim, "'%s' needs a constant dimension that its operand has",
+              tirx_op_name(dim));
+  return tirx_array_size(b, tirx_operand(dim, 0), (int)dimension);
+}
+
+static void set_segments(MlirOperation op, intptr_t count, const int32_t *sizes) {
+  tirx_set(op, "operandSegmentSizes",
+           mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, sizes));
+}
+
+// `sizes` has one for every dimension.
+static MlirValue allocate(tirx_builder *b, MlirType shaped, const MlirValue *sizes,
+                          bool is_result) {
+  MlirValue dynamic[TIRX_MAX_LOOPS];
+  int32_t count = 0;
+  for (intptr_t d = 0; d < mlirShapedTypeGetRank(shaped); ++d)
+    if (mlirShapedTypeIsDynamicDim(shaped, d))
+      dynamic[count++] = sizes[d];
+  if (is_result)
+    return tirx_value(b, "tile.result", tirx_strided_type(shaped), count, dynamic);
+  MlirValue buffer = tirx_value(b, "memref.alloc", dense_type(shaped), count, dynamic);
+  set_segments(tirx_definition(buffer), 2, (int32_t[]){count, 0});
+  return buffer;
+}
+
+static void find_sizes(tirx_builder *b, MlirValue array, MlirValue *out_sizes) {
+  for (int d = 0; d < tirx_rank(array); ++d)
+    out_sizes[d] = tirx_array_size(b, array, d);
+}
+
+MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result) {
+  MlirValue sizes[TIRX_MAX_LOOPS];
+  find_sizes(b, array, sizes);
+  return allocate(b, tirx_type(array), sizes, is_result);
+}
+
+bool tirx_is_returned(tirx_arena *arena, MlirValue tensor) {
+  tirx_ops users = tirx_users(arena, tensor);
+  TIRX_EACH (user, users)
+    if (tirx_is(*user, "func.return") ||
+        (tirx_is(*user, "tensor.cast") && tirx_is_returned(arena, tirx_result(*user, 0))))
+      return true;
+  return false;
+}
+
+MlirValue tirx_root_buffer(MlirValue memref) {
+  for (MlirOperation op = tirx_definition(memref);
+       op.ptr && tirx_operand_count(op) > 0 && tirx_is_memref(tirx_operand(op, 0));
+       op = tirx_definition(memref))
+    memref = tirx_operand(op, 0);
+  return memref;
+}
+
+static MlirValue copy_of(tirx_builder *b, MlirValue array, bool is_result) {
+  MlirValue buffer = tirx_allocate_like(b, array, is_result);
+  tirx_generic_create_copy(b, array, buffer);
+  return buffer;
+}
+
+static MlirValue buffer_of(tirx_builder *b, MlirValue array) {
+  return tirx_is_memref(array) ? array : copy_of(b, array, false);
+}
+
+static MlirValue cast_to(tirx_builder *b, MlirValue memref, MlirType type) {
+  return mlirTypeEqual(tirx_type(memref), type) ? memref
+                                                : tirx_value(b, "memref.cast", type, 1, &memref);
+}
+
+// A view's type must be the one that its op infers. From unknown strides that is unknown strides,
+// and canonicalization finds the static ones again.
+static MlirValue forget_strides(tirx_builder *b, MlirValue memref) {
+  return cast_to(b, memref, tirx_strided_type(tirx_type(memref)));
+}
+
+// The memref op `name` on `source`, with the attributes of `op` and its operands from `first` on.
+static MlirValue view_like(tirx_builder *b, const char *name, MlirOperation op, MlirValue source,
+                           intptr_t first, MlirType type) {
+  tirx_values operands = tirx_operands(b->run->arena, op, first - 1);
+  operands.items[0] = source;
+  MlirValue view = tirx_value(b, name, type, operands.count, operands.items);
+  static const char *const attributes[] = {"reassociation", "static_output_shape", "static_offsets",
+                                           "static_sizes", "static_strides"};
+  for (intptr_t i = 0; i < TIRX_COUNT(attributes); ++i)
+    if (tirx_has(op, attributes[i]))
+      tirx_set(tirx_definition(view), attributes[i], tirx_attr(op, attributes[i]));
+  return view;
+}
+
+// The part of `memref` that an extract_slice or an insert_slice names.
+static MlirValue slice_of(tirx_builder *b, MlirOperation op, MlirValue memref, MlirType shaped) {
+  intptr_t arrays = tirx_is(op, "tensor.insert_slice") ? 2 : 1;
+  MlirValue view = view_like(b, "memref.subview", op, forget_strides(b, memref), arrays,
+                             tirx_strided_type(shaped));
+  int32_t segments[] = {1, 0, 0, 0};
+  for (intptr_t i = 1; i < TIRX_COUNT(segments); ++i)
+    segments[i] = mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), i + arrays - 1);
+  set_segments(tirx_definition(view), TIRX_COUNT(segments), segments);
+  return view;
+}
+
+static MlirValue bufferize_cast(tirx_builder *b, MlirOperation op, MlirType type) {
+  MlirValue source = buffer_of(b, tirx_operand(op, 0));
+  return is_dense(source) ? cast_to(b, source, dense_type(type))
+                          : cast_to(b, source, tirx_strided_type(type));
+}
+
+static MlirValue bufferize_expand(tirx_builder *b, MlirOperation op, MlirType type) {
+  MlirValue source = buffer_of(b, tirx_operand(op, 0));
+  if (is_dense(source))
+    return view_like(b, "memref.expand_shape", op, source, 1, dense_type(type));
+  if (tirx_rank(source) == 0)
+    return view_like(b, "memref.expand_shape", op, copy_of(b, source, false), 1, dense_type(type));
+  return view_like(b, "memref.expand_shape", op, forget_strides(b, source), 1,
+                   tirx_strided_type(type));
+}
+
+static bool only_drops_unit_dimensions(MlirType source, MlirType result) {
+  int64_t difference = 0;
+  for (intptr_t d = 0; d < mlirShapedTypeGetRank(source); ++d)
+    difference += mlirShapedTypeGetDimSize(source, d) != 1;
+  for (intptr_t d = 0; d < mlirShapedTypeGetRank(result); ++d)
+    difference -= mlirShapedTypeGetDimSize(result, d) != 1;
+  return difference == 0;
+}
+
+static MlirValue bufferize_collapse(tirx_builder *b, MlirOperation op, MlirType type) {
+  MlirValue source = buffer_of(b, tirx_operand(op, 0));
+  if (!is_dense(source) && only_drops_unit_dimensions(tirx_type(source), type))
+    return view_like(b, "memref.collapse_shape", op, forget_strides(b, source), 1,
+                     tirx_strided_type(type));
+  // Dimensions of unknown strides need not be contiguous.
+  if (!is_dense(source))
+    source = copy_of(b, source, false);
+  return view_like(b, "memref.collapse_shape", op, source, 1, dense_type(type));
+}
+
+static MlirValue bufferize_extract_slice(tirx_builder *b, MlirOperation op, MlirType type) {
+  return slice_of(b, op, buffer_of(b, tirx_operand(op, 0)), type);
+}
+
+static MlirValue bufferize_insert_slice(tirx_builder *b, MlirOperation op, MlirType type) {
+  (void)type;
+  MlirValue part = tirx_operand(op, 0);
+  MlirValue whole =
+      copy_of(b, tirx_operand(op, 1), tirx_is_returned(b->run->arena, tirx_result(op, 0)));
+  tirx_generic_create_copy(b, part, slice_of(b, op, whole, tirx_type(part)));
+  return whole;
+}
+
+// The part of `whole` that is shaped like `part` and starts at `offset` along one dimension.
+static MlirValue section_of(tirx_builder *b, MlirValue whole, MlirValue part, int64_t dimension,
+                            MlirValue offset) {
+  int64_t offsets[TIRX_MAX_LOOPS] = {0}, sizes[TIRX_MAX_LOOPS], steps[TIRX_MAX_LOOPS];
+  tirx_values operands = {0};
+  TIRX_PUSH(b->run->arena, &operands, forget_strides(b, whole));
+  TIRX_PUSH(b->run->arena, &operands, offset);
+  offsets[dimension] = mlirShapedTypeGetDynamicStrideOrOffset();
+  int rank = tirx_rank(part);
+  for (int d = 0; d < rank; ++d) {
+    sizes[d] = mlirShapedTypeGetDimSize(tirx_type(part), d);
+    steps[d] = 1;
+    if (mlirShapedTypeIsDynamicSize(sizes[d]))
+      TIRX_PUSH(b->run->arena, &operands, tirx_array_size(b, part, d));
+  }
+  MlirValue view = tirx_value(b, "memref.subview", tirx_strided_type(tirx_type(part)),
+                              operands.count, operands.items);
+  tirx_set_array(tirx_definition(view), "static_offsets", rank, offsets);
+  tirx_set_array(tirx_definition(view), "static_sizes", rank, sizes);
+  tirx_set_array(tirx_definition(view), "static_strides", rank, steps);
+  set_segments(tirx_definition(view), 4, (int32_t[]){1, 1, (int32_t)operands.count - 2, 0});
+  return view;
+}
+
+static MlirValue bufferize_concat(tirx_builder *b, MlirOperation op, MlirType type) {
+  int dimension = (int)tirx_integer(op, "dim", 0);
+  MlirValue sizes[TIRX_MAX_LOOPS];
+  find_sizes(b, tirx_operand(op, 0), sizes);
+  for (intptr_t i = 1; i < tirx_operand_count(op); ++i)
+    sizes[dimension] =
+        tirx_add(b, sizes[dimension], tirx_array_size(b, tirx_operand(op, i), dimension));
+  MlirValue whole = allocate(b, type, sizes, tirx_is_returned(b->run->arena, tirx_result(op, 0)));
+  MlirValue offset = tirx_index(b, 0);
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    MlirValue part = tirx_operand(op, i);
+    tirx_generic_create_copy(b, part, section_of(b, whole, part, dimension, offset));
+    offset = tirx_add(b, offset, tirx_array_size(b, part, dimension));
+  }
+  return whole;
+}
+
+static MlirValue bufferize_extract(tirx_builder *b, MlirOperation op, MlirType type) {
+  MlirValue source = tirx_operand(op, 0);
+  return tirx_is_uniform(source) ? tirx_uniform_element(b, source)
+                                 : view_like(b, "memref.load", op, buffer_of(b, source), 1, type);
+}
+
+static MlirValue bufferize_dim(tirx_builder *b, MlirOperation op, MlirType type) {
+  (void)type;
+  return tirx_evaluate_dim(b, op);
+}
+
+static const struct {
+  const char *name;
+  MlirValue (*replacement)(tirx_builder *b, MlirOperation op, MlirType result_type);
+} rules[] = {
+    {"tensor.cast", bufferize_cast},
+    {"tensor.collapse_shape", bufferize_collapse},
+    {"tensor.concat", bufferize_concat},
+    {"tensor.dim", bufferize_dim},
+    {"tensor.expand_shape", bufferize_expand},
+    {"tensor.extract", bufferize_extract},
+    {"tensor.extract_slice", bufferize_extract_slice},
+    {"tensor.insert_slice", bufferize_insert_slice},
+};
+
+// Each result needs a buffer of its own, so an argument, a view or a repeated value is copied.
+static void bufferize_return(tirx_builder *b, MlirOperation op) {
+  tirx_map returned = {0};
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    MlirValue value = tirx_operand(op, i);
+    if (!mlirTypeIsAShaped(tirx_type(value)))
+      tirx_fail(b->run, op, "result %ld is a scalar; return it in a tensor of rank 0", (long)i);
+    while (tirx_is(tirx_definition(value), "memref.cast"))
+      value = tirx_operand(tirx_definition(value), 0);
+    MlirOperation source = tirx_definition(value);
+    if (!(tirx_is(source, "tile.result") || tirx_is(source, "memref.alloc")) ||
+        tirx_map_get(&returned, value.ptr))
+      value = copy_of(b, value, true);
+    tirx_map_set(b->run->arena, &returned, value.ptr, value.ptr);
+    mlirOperationSetOperand(op, i, value);
+  }
+}
+
+bool tirx_bufferize(tirx_run *run, MlirOperation op) {
+  tirx_builder b = tirx_before(run, op);
+  if (tirx_is(op, "func.return")) {
+    bufferize_return(&b, op);
+    return true;
+  }
+  if (tirx_is(op, "memref.copy")) {
+    tirx_generic_create_copy(&b, tirx_operand(op, 0), tirx_operand(op, 1));
+    mlirOperationDestroy(op);
+    return true;
+  }
+  for (intptr_t i = 0; i < TIRX_COUNT(rules); ++i)
+    if (tirx_is(op, rules[i].name)) {
+      tirx_replace(op, rules[i].replacement(&b, op, tirx_type(tirx_result(op, 0))));
+      return true;
+    }
+  return false;
+}

@@ -1,0 +1,32 @@
+// The memrefs that stand for tensors.
+//
+// tirx-tile goes through a function in order, and replaces each tensor by its memref as soon as
+// that exists. So an operand of the op at hand is a memref, or a uniform tensor that needs none.
+#ifndef TIRX_TRANSFORMS_FRONTEND_BUFFERS_H
+#define TIRX_TRANSFORMS_FRONTEND_BUFFERS_H
+
+#include "transforms/frontend/generic.h"
+
+// Located errors for what no kernel can work on.
+void tirx_require_element_type(tirx_run *run, MlirOperation op, MlirType type);
+void tirx_require_array_type(tirx_run *run, MlirOperation op, MlirType type);
+void tirx_require_buffer(tirx_run *run, MlirValue value);
+
+// A memref of the shape and element of `shaped`, with any strides and offset.
+MlirType tirx_strided_type(MlirType shaped);
+// A size of a memref or of a tensor that has none yet.
+MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension);
+// The value of a tensor.dim or memref.dim.
+MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim);
+// A buffer shaped like `array`: one that the caller provides, or else dense workspace.
+MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result);
+// Whether the function returns the tensor.
+bool tirx_is_returned(tirx_arena *arena, MlirValue tensor);
+// The argument or allocation that a memref is a view of.
+MlirValue tirx_root_buffer(MlirValue memref);
+
+// Replaces a tensor op by views, and by generics that copy, all of them before it. Returns false,
+// having done nothing, for an op that it does not know.
+bool tirx_bufferize(tirx_run *run, MlirOperation op);
+
+#endif

@@ -1,0 +1,198 @@
+// tirx-fuse: decides which ops share a kernel.
+#include "transforms/frontend/kernel.h"
+#include "transforms/passes.h"
+
+// More products in one kernel would leave each too small an accumulator.
+enum { MAX_MEMBERS = 16, MAX_PRODUCTS = 2 };
+
+// Upstream fuses only values with one use. This op is a second one, and nothing erases it.
+static const char *const HOLD = "bufferization.dealloc_tensor";
+
+static tirx_ops generics_on_tensors(tirx_run *run, MlirOperation function) {
+  tirx_ops generics = {0};
+  TIRX_EACH_OP (op, tirx_body(function, 0))
+    if (tirx_is_generic(op) && tirx_result_count(op) > 0 && !tirx_is_uniform(tirx_result(op, 0)))
+      TIRX_PUSH(run->arena, &generics, op);
+  return generics;
+}
+
+// Broadcasts and transposes cost nothing once they are indexing, so each user gets its own.
+static void duplicate_copies(tirx_run *run, tirx_ops generics) {
+  for (intptr_t i = generics.count - 1; i >= 0; --i) {
+    MlirOperation op = generics.items[i];
+    if (!tirx_generic_copied(op).ptr)
+      continue;
+    tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
+    for (intptr_t j = 1; j < users.count; ++j) {
+      tirx_builder b = tirx_after(run, op);
+      tirx_value_replace_uses_inside(tirx_result(op, 0), tirx_result(tirx_clone(&b, op, NULL), 0),
+                                     users.items[j]);
+    }
+  }
+}
+
+static bool maps_elementwise(MlirOperation op, MlirValue input) {
+  if (!tirx_is_generic(op) || tirx_generic_reductions(op))
+    return false;
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    if (tirx_same(tirx_operand(op, i), input) && !tirx_generic_is_one_to_one(op, i))
+      return false;
+  return true;
+}
+
+// An op that can run once, as the epilogue of a reduction, must not become the prologue of the
+// next one, which would repeat it for every tile that reads it.
+static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
+  tirx_map epilogues = {0};
+  TIRX_EACH (op, generics) {
+    bool is_epilogue = tirx_map_get(&epilogues, op->ptr);
+    if (!is_epilogue && !tirx_generic_reductions(*op))
+      continue;
+    for (intptr_t i = 0; i < tirx_result_count(*op); ++i) {
+      MlirValue result = tirx_result(*op, i);
+      tirx_ops users = tirx_users(run->arena, result);
+      TIRX_EACH (user, users) {
+        if (maps_elementwise(*user, result)) {
+          tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
+        } else if (is_epilogue && tirx_is_generic(*user)) {
+          tirx_builder b = tirx_after(run, *op);
+          TIRX_PUSH(run->arena, out_holds, tirx_op(&b, HOLD, 1, &result));
+        }
+      }
+    }
+  }
+}
+
+static void fuse_producers(tirx_run *run, MlirOperation function) {
+  duplicate_copies(run, generics_on_tensors(run, function));
+  tirx_ops holds = {0};
+  hold_epilogues(run, generics_on_tensors(run, function), &holds);
+  tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
+  TIRX_EACH (hold, holds)
+    mlirOperationDestroy(*hold);
+  tirx_run_upstream(run, "resolve-ranked-shaped-type-result-dims,canonicalize,cse");
+}
+
+static bool is_member(tirx_ops members, MlirOperation op) {
+  TIRX_EACH (member, members)
+    if (member->ptr == op.ptr)
+      return true;
+  return false;
+}
+
+// The group stands where its last member does, so all other users must come after that.
+static bool can_move_down(tirx_run *run, MlirOperation op, tirx_ops members) {
+  MlirOperation last = members.items[members.count - 1];
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i) {
+    tirx_ops users = tirx_users(run->arena, tirx_result(op, i));
+    TIRX_EACH (user, users) {
+      MlirOperation outermost = tirx_ancestor_in(*user, mlirOperationGetBlock(last));
+      if (!is_member(members, outermost) && !mlirOperationIsBeforeInBlock(last, outermost))
+        return false;
+    }
+  }
+  return true;
+}
+
+static bool try_to_join(tirx_run *run, MlirOperation op, tirx_ops *members) {
+  if (!tirx_is_generic(op) || is_member(*members, op) || tirx_is_uniform(tirx_result(op, 0)) ||
+      !can_move_down(run, op, *members))
+    return false;
+  tirx_ops joined = {0};
+  bool is_placed = false;
+  TIRX_EACH (member, *members) {
+    if (!is_placed && mlirOperationIsBeforeInBlock(op, *member)) {
+      TIRX_PUSH(run->arena, &joined, op);
+      is_placed = true;
+    }
+    TIRX_PUSH(run->arena, &joined, *member);
+  }
+  tirx_kernel kernel;
+  if (tirx_kernel_describe(run->arena, joined, &kernel) ||
+      (kernel.kind == TIRX_KERNEL_CONTRACTION && kernel.sums.count > MAX_PRODUCTS))
+    return false;
+  *members = joined;
+  return true;
+}
+
+// Adds the producer of one operand to the group, if any can join.
+static bool grow(tirx_run *run, tirx_ops *members) {
+  for (intptr_t i = members->count - 1; i >= 0; --i)
+    for (intptr_t j = 0; j < tirx_operand_count(members->items[i]); ++j)
+      if (try_to_join(run, tirx_definition(tirx_operand(members->items[i], j)), members))
+        return true;
+  return false;
+}
+
+static bool is_used_outside(tirx_run *run, MlirValue value, tirx_ops members) {
+  tirx_ops users = tirx_users(run->arena, value);
+  TIRX_EACH (user, users)
+    if (!is_member(members, *user))
+      return true;
+  return false;
+}
+
+static void enclose(tirx_run *run, tirx_ops members) {
+  tirx_values results = {0};
+  TIRX_LIST(MlirType) types = {0};
+  TIRX_EACH (member, members)
+    for (intptr_t i = 0; i < tirx_result_count(*member); ++i)
+      if (is_used_outside(run, tirx_result(*member, i), members)) {
+        TIRX_PUSH(run->arena, &results, tirx_result(*member, i));
+        TIRX_PUSH(run->arena, &types, tirx_type(tirx_result(*member, i)));
+      }
+  tirx_builder b = tirx_after(run, members.items[members.count - 1]);
+  MlirOperation group =
+      tirx_create(&b, "scf.execute_region", TIRX_NONE, types.count, types.items, 1);
+  tirx_set_flag(group, "no_inline");
+  tirx_builder inside = tirx_at_end(&b, tirx_add_block(group, 0, TIRX_NONE));
+  TIRX_EACH (member, members)
+    tirx_move(&inside, *member);
+  for (intptr_t i = 0; i < results.count; ++i) {
+    mlirValueReplaceAllUsesOfWith(results.items[i], tirx_result(group, i));
+    tirx_value_replace_uses_inside(tirx_result(group, i), results.items[i], group);
+  }
+  tirx_op(&inside, "scf.yield", results.count, results.items);
+}
+
+static void fuse_module(tirx_run *run) {
+  MlirOperation function = tirx_host_function(run);
+  if (!function.ptr || generics_on_tensors(run, function).count == 0)
+    return;
+  fuse_producers(run, function);
+  tirx_ops generics = generics_on_tensors(run, function);
+  for (intptr_t i = generics.count - 1; i >= 0; --i) {
+    if (tirx_parent(generics.items[i]).ptr != function.ptr)
+      continue;
+    tirx_ops members = {0};
+    TIRX_PUSH(run->arena, &members, generics.items[i]);
+    while (members.count < MAX_MEMBERS && grow(run, &members)) {
+    }
+    if (members.count > 1)
+      enclose(run, members);
+  }
+}
+
+static bool run_fuse(tirx_pass *pass, MlirOperation module) {
+  return tirx_run_pass(pass, module, fuse_module);
+}
+
+const tirx_pass_def tirx_fuse_pass = {
+    .name = "tirx-fuse",
+    .summary = "Decide which linalg ops share a kernel",
+    .description =
+        "Broadcasts and transposes fold into the indexing of their users, and an elementwise "
+        "producer with one user merges into it, unless it can be the epilogue of an earlier "
+        "reduction. Then ops that use each other's results element by element form a group, "
+        "which `tirx-tile` makes one kernel. A group has at most one reduction, or two products "
+        "of the same shape, which share their loop and their loads.\n\n"
+        "```mlir\n"
+        "%out = scf.execute_region -> tensor<256x256xf32> no_inline {\n"
+        "  %sum = linalg.generic ... // the product\n"
+        "  %exp = linalg.generic ... ins(%sum : tensor<256x256xf32>) ...\n"
+        "  scf.yield %exp : tensor<256x256xf32>\n"
+        "}\n"
+        "```",
+    .options = {TIRX_ARCH_OPTION},
+    .run = run_fuse,
+};

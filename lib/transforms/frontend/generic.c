@@ -1,0 +1,187 @@
+#include "transforms/frontend/generic.h"
+
+#include <mlir-c/AffineMap.h>
+
+MlirOperation tirx_host_function(tirx_run *run) {
+  MlirOperation function = {0};
+  TIRX_EACH_OP (op, tirx_body(run->module, 0)) {
+    if (!tirx_is(op, "func.func"))
+      continue;
+    if (function.ptr || !tirx_body(op, 0).ptr || mlirBlockGetNextInRegion(tirx_body(op, 0)).ptr)
+      tirx_fail(run, op, "expected one function with one block; run --tirx-normalize first");
+    function = op;
+  }
+  return function;
+}
+
+bool tirx_is_array_op(MlirOperation op) {
+  return tirx_in_dialect(op, "linalg") || tirx_in_dialect(op, "tensor") ||
+         tirx_in_dialect(op, "bufferization") || tirx_is(op, "memref.copy");
+}
+
+bool tirx_is_array_program(MlirOperation function) {
+  MlirBlock body = tirx_body(function, 0);
+  for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); ++i)
+    if (mlirTypeIsATensor(tirx_type(tirx_argument(body, i))))
+      return true;
+  TIRX_EACH_OP (op, body) {
+    if (tirx_is_array_op(op) || tirx_is(op, "scf.execute_region"))
+      return true;
+    for (intptr_t i = 0; tirx_is(op, "func.return") && i < tirx_operand_count(op); ++i)
+      if (tirx_is_tile(tirx_operand(op, i)))
+        return true;
+  }
+  return false;
+}
+
+intptr_t tirx_generic_output_count(MlirOperation op) {
+  return tirx_operand_count(tirx_terminator(op, 0));
+}
+
+intptr_t tirx_generic_input_count(MlirOperation op) {
+  return tirx_operand_count(op) - tirx_generic_output_count(op);
+}
+
+MlirValue tirx_generic_yielded(MlirOperation op, intptr_t output) {
+  return tirx_operand(tirx_terminator(op, 0), output);
+}
+
+int tirx_generic_loop_count(MlirOperation op) {
+  return (int)mlirArrayAttrGetNumElements(tirx_attr(op, "iterator_types"));
+}
+
+// The C API has no constructor for this attribute.
+static MlirAttribute parallel_iterator(MlirOperation op) {
+  return mlirAttributeParseGet(mlirOperationGetContext(op),
+                               tirx_string("#linalg.iterator_type<parallel>"));
+}
+
+unsigned tirx_generic_reductions(MlirOperation op) {
+  MlirAttribute iterators = tirx_attr(op, "iterator_types"), parallel = parallel_iterator(op);
+  unsigned reductions = 0;
+  for (int loop = 0; loop < tirx_min(tirx_generic_loop_count(op), TIRX_MAX_LOOPS); ++loop)
+    if (!mlirAttributeEqual(mlirArrayAttrGetElement(iterators, loop), parallel))
+      reductions |= 1U << loop;
+  return reductions;
+}
+
+MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int dimension) {
+  MlirAttribute map = mlirArrayAttrGetElement(tirx_attr(op, "indexing_maps"), operand);
+  return mlirAffineMapGetResult(mlirAffineMapAttrGetValue(map), dimension);
+}
+
+int tirx_generic_loop_at(MlirOperation op, intptr_t operand, int dimension) {
+  MlirAffineExpr subscript = tirx_generic_subscript(op, operand, dimension);
+  return mlirAffineExprIsADim(subscript) ? (int)mlirAffineDimExprGetPosition(subscript)
+                                         : TIRX_NO_LOOP;
+}
+
+bool tirx_generic_find_extent(MlirOperation op, int loop, MlirValue *out_operand,
+                              int *out_dimension) {
+  bool found = false;
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    MlirValue operand = tirx_operand(op, i);
+    for (int d = 0; d < tirx_rank(operand); ++d) {
+      bool is_static = !mlirShapedTypeIsDynamicDim(tirx_type(operand), d);
+      if (tirx_generic_loop_at(op, i, d) != loop || (found && !is_static))
+        continue;
+      *out_operand = operand;
+      *out_dimension = d;
+      if (is_static)
+        return true;
+      found = true;
+    }
+  }
+  return found;
+}
+
+int64_t tirx_generic_extent(MlirOperation op, int loop) {
+  MlirValue operand;
+  int dimension;
+  return tirx_generic_find_extent(op, loop, &operand, &dimension)
+             ? mlirShapedTypeGetDimSize(tirx_type(operand), dimension)
+             : mlirShapedTypeGetDynamicSize();
+}
+
+bool tirx_generic_is_one_to_one(MlirOperation op, intptr_t operand) {
+  if (tirx_generic_loop_count(op) > TIRX_MAX_LOOPS)
+    return false;
+  MlirValue value = tirx_operand(op, operand);
+  unsigned taken = tirx_generic_reductions(op);
+  for (int d = 0; d < tirx_rank(value); ++d) {
+    int loop = tirx_generic_loop_at(op, operand, d);
+    if (mlirShapedTypeGetDimSize(tirx_type(value), d) == 1)
+      continue;
+    if (loop == TIRX_NO_LOOP || (taken >> loop & 1))
+      return false;
+    taken |= 1U << loop;
+  }
+  for (int loop = 0; loop < tirx_generic_loop_count(op); ++loop)
+    if (!(taken >> loop & 1) && tirx_generic_extent(op, loop) != 1)
+      return false;
+  return true;
+}
+
+MlirValue tirx_generic_copied(MlirOperation op) {
+  if (!tirx_is_generic(op) || tirx_generic_output_count(op) != 1 ||
+      !tirx_op_is_terminator(mlirBlockGetFirstOperation(tirx_body(op, 0))) ||
+      tirx_generic_reductions(op))
+    return (MlirValue){0};
+  MlirValue yielded = tirx_generic_yielded(op, 0);
+  if (!tirx_is_defined_in(yielded, op))
+    return yielded;
+  return tirx_operand(op, mlirBlockArgumentGetArgNumber(yielded));
+}
+
+MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirValue destination) {
+  MlirContext context = b->run->context;
+  MlirOperation op =
+      tirx_create(b, "linalg.generic", TIRX_VALUES(source, destination), TIRX_NONE, 1);
+  int rank = tirx_rank(destination);
+  MlirAttribute *iterators = TIRX_NEW(b->run->arena, MlirAttribute, rank + 1);
+  for (int loop = 0; loop < rank; ++loop)
+    iterators[loop] = parallel_iterator(op);
+  MlirAttribute identity = mlirAffineMapAttrGet(mlirAffineMapMultiDimIdentityGet(context, rank));
+  tirx_set(op, "iterator_types", mlirArrayAttrGet(context, rank, iterators));
+  tirx_set(op, "indexing_maps",
+           mlirArrayAttrGet(context, 2, (MlirAttribute[]){identity, identity}));
+  tirx_set(op, "operandSegmentSizes", mlirDenseI32ArrayGet(context, 2, (int32_t[]){1, 1}));
+  MlirType element = tirx_element(tirx_type(destination));
+  MlirBlock body = tirx_add_block(op, 0, TIRX_TYPES(element, element));
+  tirx_builder inside = tirx_at_end(b, body);
+  tirx_op(&inside, "linalg.yield", TIRX_VALUES(tirx_argument(body, 0)));
+  return op;
+}
+
+// Follows the ops that only repeat a value, back to what they repeat.
+static MlirValue repeated_value(MlirValue value) {
+  while (tirx_is_tile(value)) {
+    MlirOperation op = tirx_definition(value);
+    if (tirx_is(op, "tensor.splat") ||
+        (tirx_is(op, "tensor.from_elements") && tirx_operand_count(op) == 1))
+      return tirx_operand(op, 0);
+    MlirValue copied = tirx_generic_copied(op);
+    if (!copied.ptr)
+      break;
+    value = copied;
+  }
+  return value;
+}
+
+bool tirx_is_uniform(MlirValue value) {
+  value = repeated_value(value);
+  if (!mlirTypeIsAShaped(tirx_type(value)) || tirx_is(tirx_definition(value), "tensor.empty"))
+    return true;
+  MlirAttribute constant = tirx_value_constant(value);
+  return constant.ptr && mlirAttributeIsADenseElements(constant) &&
+         mlirDenseElementsAttrIsSplat(constant);
+}
+
+MlirValue tirx_uniform_element(tirx_builder *b, MlirValue value) {
+  value = repeated_value(value);
+  if (!mlirTypeIsAShaped(tirx_type(value)))
+    return value;
+  MlirAttribute constant = tirx_value_constant(value);
+  return constant.ptr ? tirx_constant(b, mlirDenseElementsAttrGetSplatValue(constant))
+                      : tirx_number(b, tirx_element(tirx_type(value)), 0);
+}

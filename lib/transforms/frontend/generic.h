@@ -1,0 +1,51 @@
+// Reads and builds linalg.generic, the one form that every structured op has after normalize.
+#ifndef TIRX_TRANSFORMS_FRONTEND_GENERIC_H
+#define TIRX_TRANSFORMS_FRONTEND_GENERIC_H
+
+#include "ir/builder.h"
+
+#include <mlir-c/AffineExpr.h>
+
+// Of one op, and of one kernel. It also bounds the rank of an operand.
+enum { TIRX_MAX_LOOPS = 12, TIRX_NO_LOOP = -1 };
+
+// The module's function; null once it has been converted. Several are an error.
+MlirOperation tirx_host_function(tirx_run *run);
+// Whether the op stands for whole-array work that tirx-tile turns into kernels or views.
+bool tirx_is_array_op(MlirOperation op);
+// Whether the function takes or returns tensors, or has array ops in its own block.
+bool tirx_is_array_program(MlirOperation function);
+
+static inline bool tirx_is_generic(MlirOperation op) { return tirx_is(op, "linalg.generic"); }
+static inline int tirx_rank(MlirValue value) {
+  return mlirTypeIsAShaped(tirx_type(value)) ? (int)mlirShapedTypeGetRank(tirx_type(value)) : 0;
+}
+
+// Operands are the inputs and then the outputs, and the body has an argument for each.
+intptr_t tirx_generic_input_count(MlirOperation op);
+intptr_t tirx_generic_output_count(MlirOperation op);
+MlirValue tirx_generic_yielded(MlirOperation op, intptr_t output);
+int tirx_generic_loop_count(MlirOperation op);
+// A bit for each reduction loop.
+unsigned tirx_generic_reductions(MlirOperation op);
+MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int dimension);
+// The loop that the subscript is, or TIRX_NO_LOOP for any other expression.
+int tirx_generic_loop_at(MlirOperation op, intptr_t operand, int dimension);
+// The operand dimension that tells a loop's extent, a static one if possible. False if none does.
+bool tirx_generic_find_extent(MlirOperation op, int loop, MlirValue *out_operand,
+                              int *out_dimension);
+// The extent, which may be dynamic.
+int64_t tirx_generic_extent(MlirOperation op, int loop);
+// Whether the parallel iterations and the operand's elements correspond one to one.
+bool tirx_generic_is_one_to_one(MlirOperation op, intptr_t operand);
+// The operand that a parallel op with one output passes on unchanged, or else null.
+MlirValue tirx_generic_copied(MlirOperation op);
+
+// A generic that copies a tensor or a memref into a memref.
+MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirValue destination);
+
+// Whether this is a scalar, or a tensor whose elements are all the same or all undefined.
+bool tirx_is_uniform(MlirValue value);
+MlirValue tirx_uniform_element(tirx_builder *b, MlirValue value);
+
+#endif

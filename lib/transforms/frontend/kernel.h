@@ -1,0 +1,100 @@
+// What one kernel computes. tirx-fuse asks whether some ops can share one; tirx-tile builds it.
+//
+// A kernel is a loop nest that all its members, which are generics, share. Each loop of a member
+// is one of the kernel's axes. The parallel axes form a grid of tiles. For each tile, the kernel
+// first runs the reduction axes, for all its sums at once, and then the members in order, which
+// pass their results to each other as tiles:
+//
+//   forall (m, n) { for k { sum += a[m, k] * b[k, n] }  c[m, n] = exp(sum + bias[n]) }
+#ifndef TIRX_TRANSFORMS_FRONTEND_KERNEL_H
+#define TIRX_TRANSFORMS_FRONTEND_KERNEL_H
+
+#include "transforms/frontend/generic.h"
+
+// A loop of extent 1 needs no axis.
+enum { TIRX_NO_AXIS = -1, TIRX_MAX_TILED_AXES = 3 };
+
+typedef struct {
+  int64_t extent;   // May be dynamic.
+  MlirValue source; // The axis is as long as this operand's `dimension`.
+  int dimension;
+  bool is_reduction;
+  int64_t tile; // 1 unless the axis is among `tiled`.
+} tirx_kernel_axis;
+
+typedef struct {
+  MlirOperation op;
+  unsigned reductions; // A bit for each reduction loop.
+  bool is_aligned;     // Whether `axes` is known yet.
+  int axes[TIRX_MAX_LOOPS];
+} tirx_member;
+
+// An operation that a reduction may apply in any order.
+typedef struct {
+  const char *op;
+  const char *kind; // Of tile.reduce.
+  enum {
+    TIRX_IDENTITY_ZERO,
+    TIRX_IDENTITY_ONE,
+    TIRX_IDENTITY_ALL_BITS,
+    TIRX_IDENTITY_LOWEST,
+    TIRX_IDENTITY_HIGHEST,
+    TIRX_IDENTITY_NAN,
+  } identity;
+} tirx_combiner;
+
+// An output of a member that is `initial value, combined with every term`.
+typedef struct {
+  const tirx_member *member;
+  intptr_t output;
+  const tirx_combiner *combiner;
+  MlirType type;        // Of the accumulator: narrow floats are summed in f32.
+  MlirValue term;       // A scalar of the member's body.
+  MlirValue factors[2]; // If the terms are added products; in a contraction, A and then B.
+} tirx_sum;
+
+typedef enum {
+  TIRX_KERNEL_ELEMENTWISE,
+  TIRX_KERNEL_CONTRACTION, // Every sum is a product of an m x k and a k x n matrix.
+  TIRX_KERNEL_REDUCTION,   // Any other sums.
+  TIRX_KERNEL_RECURRENCE,  // A reduction that must take its steps as written, such as argmax.
+} tirx_kernel_kind;
+
+typedef struct {
+  tirx_kernel_kind kind;
+  TIRX_LIST(tirx_member) members; // In program order.
+  const tirx_member *anchor;      // The member whose loops the axes are numbered after.
+  TIRX_LIST(tirx_sum) sums;
+  int axis_count;
+  tirx_kernel_axis axes[TIRX_MAX_LOOPS];
+  int m, n, k; // The axes of a contraction.
+
+  // The axes that tiles span, in the order in which they usually do.
+  int tiled_count;
+  int tiled[TIRX_MAX_TILED_AXES];
+
+  tirx_map destinations; // A memref for each result that leaves the kernel.
+  MlirValue filled;      // A memref output whose contents are not read, but taken to be `fill`.
+  MlirValue fill;
+} tirx_kernel;
+
+// Describes `ops` as one kernel, without tile sizes. Returns NULL, or why they cannot be one.
+const char *tirx_kernel_describe(tirx_arena *arena, tirx_ops ops, tirx_kernel *out_kernel);
+// The member that defines `value`, or NULL.
+const tirx_member *tirx_kernel_producer(const tirx_kernel *kernel, MlirValue value);
+// The axis that subscripts an operand's dimension, or TIRX_NO_AXIS.
+int tirx_member_axis_at(const tirx_member *member, intptr_t operand, int dimension);
+
+// What the user asked for; 0 where the cost model chooses.
+typedef struct {
+  int64_t m, n, k;
+  int64_t consumers;
+} tirx_tile_request;
+
+void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request, tirx_kernel *kernel);
+
+// Builds the launch. `sizes` holds each axis's extent, and every operand that is neither uniform
+// nor a member's result must be a memref by now.
+void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes);
+
+#endif

@@ -1,0 +1,274 @@
+// Builds a kernel's launch: the grid of tiles, the reduction loops and the epilogue.
+#include "transforms/frontend/launches.h"
+#include "transforms/frontend/scalar_code.h"
+
+#include <math.h>
+
+typedef struct {
+  tirx_nest nest;
+  tirx_arena *arena;
+  tirx_map results;      // The tirx_tiled of each member's result.
+  tirx_span parallel;    // The tiled parallel axes.
+  tirx_span accumulated; // What the reduction loops carry.
+  int reduced;           // The tiled reduction axis, if there is one.
+  tirx_values carried;   // Before, in or after the reduction loops, as the nest is.
+} builder;
+
+static tirx_scalar_code enter(builder *kb, const tirx_member *member) {
+  kb->nest.b.location = mlirOperationGetLocation(member->op);
+  return (tirx_scalar_code){.nest = &kb->nest, .member = member, .results = &kb->results};
+}
+
+static MlirValue identity_of(tirx_builder *b, const tirx_sum *sum) {
+  bool is_float = mlirTypeIsAFloat(sum->type);
+  unsigned width = mlirTypeIsAInteger(sum->type) ? mlirIntegerTypeGetWidth(sum->type) : 64;
+  int64_t highest = (int64_t)((UINT64_C(1) << (width - 1)) - 1);
+  switch (sum->combiner->identity) {
+  case TIRX_IDENTITY_ZERO:
+    return tirx_number(b, sum->type, 0);
+  case TIRX_IDENTITY_ONE:
+    return tirx_number(b, sum->type, 1);
+  case TIRX_IDENTITY_ALL_BITS:
+    return tirx_int(b, sum->type, -1);
+  case TIRX_IDENTITY_LOWEST:
+    return is_float ? tirx_number(b, sum->type, -INFINITY) : tirx_int(b, sum->type, -highest - 1);
+  case TIRX_IDENTITY_HIGHEST:
+    return is_float ? tirx_number(b, sum->type, INFINITY) : tirx_int(b, sum->type, highest);
+  default:
+    return tirx_number(b, sum->type, NAN);
+  }
+}
+
+// The grid has the axes that take several tiles, with the tiled ones innermost.
+static void enter_grid(builder *kb) {
+  tirx_nest *nest = &kb->nest;
+  const tirx_kernel *kernel = nest->kernel;
+  int order[TIRX_MAX_LOOPS], count = 0;
+  for (int axis = 0; axis < kernel->axis_count; ++axis)
+    if (!kernel->axes[axis].is_reduction && tirx_span_of(kernel, 1U << axis).rank == 0)
+      order[count++] = axis;
+  for (int d = 0; d < kb->parallel.rank; ++d)
+    order[count++] = kb->parallel.axes[d];
+  if (count == 0)
+    return;
+  MlirValue sizes[TIRX_MAX_LOOPS];
+  int64_t steps[TIRX_MAX_LOOPS];
+  for (int i = 0; i < count; ++i) {
+    sizes[i] = nest->sizes[order[i]];
+    steps[i] = kernel->axes[order[i]].tile;
+  }
+  MlirBlock body = tirx_body(tirx_forall_create(&nest->b, count, sizes, steps), 0);
+  for (int i = 0; i < count; ++i)
+    nest->origins[order[i]] = tirx_argument(body, i);
+  nest->b = tirx_at_end(&nest->b, body);
+}
+
+static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
+                               MlirValue accumulator) {
+  tirx_nest *nest = &kb->nest;
+  const tirx_kernel *kernel = nest->kernel;
+  const tirx_span spans[] = {{2, {kernel->m, kernel->k}}, {2, {kernel->k, kernel->n}}};
+  MlirValue operands[] = {{0}, {0}, accumulator};
+  for (int i = 0; i < 2; ++i) {
+    // Both sides are masked: zero times what a producer makes of the padding may be NaN.
+    MlirValue zero = tirx_number(&nest->b, tirx_type(sum->factors[i]), 0);
+    tirx_tiled factor = tirx_scalar_code_value(code, sum->factors[i]);
+    operands[i] =
+        tirx_tiled_arrange(nest, tirx_tiled_mask(nest, factor, kernel->k, zero), spans[i]);
+  }
+  return tirx_value(&nest->b, "tile.mma", tirx_type(accumulator), 3, operands);
+}
+
+static tirx_tiled wide_value(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
+                             MlirValue scalar) {
+  return tirx_tiled_convert(&kb->nest, tirx_scalar_code_value(code, scalar), sum->type);
+}
+
+// The loop combines whole tiles, so threads exchange values only once, after it.
+static MlirValue combine_step(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
+                              MlirValue accumulator) {
+  tirx_nest *nest = &kb->nest;
+  tirx_tiled term;
+  if (sum->factors[0].ptr) {
+    tirx_tiled left = wide_value(kb, code, sum, sum->factors[0]);
+    tirx_tiled right = wide_value(kb, code, sum, sum->factors[1]);
+    const char *multiply = mlirTypeIsAFloat(sum->type) ? "arith.mulf" : "arith.muli";
+    term = tirx_tiled_binary(nest, multiply, left, right);
+    term.zero_padded = left.zero_padded & right.zero_padded;
+  } else {
+    term = wide_value(kb, code, sum, sum->term);
+  }
+  if (kb->reduced != TIRX_NO_AXIS)
+    term = tirx_tiled_mask(nest, term, kb->reduced, identity_of(&nest->b, sum));
+  return tirx_binary(&nest->b, sum->combiner->op, accumulator,
+                     tirx_tiled_arrange(nest, term, kb->accumulated));
+}
+
+static void step_sums(builder *kb) {
+  const tirx_kernel *kernel = kb->nest.kernel;
+  tirx_scalar_code code = {0};
+  for (intptr_t i = 0; i < kernel->sums.count; ++i) {
+    const tirx_sum *sum = &kernel->sums.items[i];
+    if (code.member != sum->member) {
+      code = enter(kb, sum->member);
+      MlirOperation op = sum->member->op;
+      // Only the combiners read the outputs, and what they make here goes unused.
+      for (intptr_t j = tirx_generic_input_count(op); j < tirx_operand_count(op); ++j) {
+        MlirValue output = tirx_argument(tirx_body(op, 0), j);
+        tirx_tiled_bind(kb->arena, &code.values, output,
+                        tirx_tiled_scalar(tirx_number(&kb->nest.b, tirx_type(output), 0)));
+      }
+      tirx_scalar_code_run(&code);
+    }
+    kb->carried.items[i] = kernel->kind == TIRX_KERNEL_CONTRACTION
+                               ? multiply_step(kb, &code, sum, kb->carried.items[i])
+                               : combine_step(kb, &code, sum, kb->carried.items[i]);
+  }
+}
+
+static void step_recurrence(builder *kb) {
+  tirx_scalar_code code = enter(kb, kb->nest.kernel->anchor);
+  MlirOperation op = code.member->op;
+  for (intptr_t i = 0; i < kb->carried.count; ++i)
+    tirx_tiled_bind(kb->arena, &code.values,
+                    tirx_argument(tirx_body(op, 0), tirx_generic_input_count(op) + i),
+                    (tirx_tiled){kb->carried.items[i], kb->accumulated});
+  tirx_scalar_code_run(&code);
+  for (intptr_t i = 0; i < kb->carried.count; ++i)
+    kb->carried.items[i] = tirx_tiled_arrange(
+        &kb->nest, tirx_scalar_code_value(&code, tirx_generic_yielded(op, i)), kb->accumulated);
+}
+
+// Builds a loop for each of `axes`, outermost first, around one step.
+static void build_loops(builder *kb, int count, const int *axes) {
+  tirx_nest *nest = &kb->nest;
+  if (count == 0) {
+    (nest->kernel->kind == TIRX_KERNEL_RECURRENCE ? step_recurrence : step_sums)(kb);
+    return;
+  }
+  tirx_builder outside = nest->b;
+  MlirValue zero = tirx_index(&outside, 0);
+  MlirValue step = tirx_index(&outside, nest->kernel->axes[*axes].tile);
+  MlirOperation loop =
+      tirx_for(&outside, zero, nest->sizes[*axes], step, kb->carried.count, kb->carried.items);
+  nest->b = tirx_at_end(&outside, tirx_body(loop, 0));
+  nest->origins[*axes] = tirx_for_variable(loop);
+  for (intptr_t i = 0; i < kb->carried.count; ++i)
+    kb->carried.items[i] = tirx_for_carried(loop, i);
+  build_loops(kb, count - 1, axes + 1);
+  tirx_yield(tirx_body(loop, 0), kb->carried.count, kb->carried.items);
+  for (intptr_t i = 0; i < kb->carried.count; ++i)
+    kb->carried.items[i] = tirx_result(loop, i);
+  nest->b = outside;
+}
+
+static void build_reduction(builder *kb) {
+  tirx_nest *nest = &kb->nest;
+  const tirx_kernel *kernel = nest->kernel;
+  tirx_scalar_code code = enter(kb, kernel->anchor);
+  MlirOperation op = kernel->anchor->op;
+  bool is_recurrence = kernel->kind == TIRX_KERNEL_RECURRENCE;
+  intptr_t count = is_recurrence ? tirx_generic_output_count(op) : kernel->sums.count;
+  for (intptr_t i = 0; i < count; ++i) {
+    tirx_tiled initial = is_recurrence
+                             ? tirx_scalar_code_read(&code, tirx_generic_input_count(op) + i)
+                             : tirx_tiled_scalar(identity_of(&nest->b, &kernel->sums.items[i]));
+    TIRX_PUSH(kb->arena, &kb->carried, tirx_tiled_arrange(nest, initial, kb->accumulated));
+  }
+  int axes[TIRX_MAX_LOOPS], axis_count = 0;
+  for (int axis = 0; axis < kernel->axis_count; ++axis)
+    if (kernel->axes[axis].is_reduction && axis != kb->reduced)
+      axes[axis_count++] = axis;
+  if (kb->reduced != TIRX_NO_AXIS)
+    axes[axis_count++] = kb->reduced;
+  build_loops(kb, axis_count, axes);
+}
+
+static bool is_same_number(MlirValue left, MlirValue right) {
+  MlirAttribute a = tirx_value_constant(left), b = tirx_value_constant(right);
+  if (!a.ptr || !b.ptr || tirx_is_tile(left))
+    return false;
+  return mlirAttributeIsAFloat(a) ? mlirFloatAttrGetValueDouble(a) == mlirFloatAttrGetValueDouble(b)
+                                  : mlirAttributeEqual(a, b);
+}
+
+// Joins the accumulator and the output's initial value, and rounds once.
+static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum *sum) {
+  tirx_nest *nest = &kb->nest;
+  tirx_tiled total = {kb->carried.items[sum - nest->kernel->sums.items], kb->parallel};
+  for (int d = 0; d < kb->accumulated.rank; ++d) {
+    if (kb->accumulated.axes[d] != kb->reduced)
+      continue;
+    total.value =
+        tirx_value(&nest->b, "tile.reduce", tirx_span_type(nest->kernel, kb->parallel, sum->type),
+                   1, &total.value);
+    tirx_set_text(tirx_definition(total.value), "kind", sum->combiner->kind);
+    tirx_set_integer(tirx_definition(total.value), "axis", d);
+  }
+  MlirOperation op = sum->member->op;
+  tirx_tiled initial = tirx_scalar_code_read(code, tirx_generic_input_count(op) + sum->output);
+  if (!is_same_number(initial.value, identity_of(&nest->b, sum)))
+    total = tirx_tiled_binary(nest, sum->combiner->op, total,
+                              tirx_tiled_convert(nest, initial, sum->type));
+  return tirx_tiled_convert(nest, total, tirx_type(tirx_generic_yielded(op, sum->output)));
+}
+
+static tirx_tiled finish_output(builder *kb, tirx_scalar_code *code, intptr_t output) {
+  const tirx_kernel *kernel = kb->nest.kernel;
+  if (!code->member->reductions)
+    return tirx_scalar_code_value(code, tirx_generic_yielded(code->member->op, output));
+  if (kernel->kind == TIRX_KERNEL_RECURRENCE)
+    return (tirx_tiled){kb->carried.items[output], kb->accumulated};
+  const tirx_sum *sum = kernel->sums.items;
+  while (sum->member != code->member || sum->output != output)
+    ++sum;
+  return finish_sum(kb, code, sum);
+}
+
+static void finish_member(builder *kb, const tirx_member *member) {
+  tirx_scalar_code code = enter(kb, member);
+  MlirOperation op = member->op;
+  if (!member->reductions)
+    tirx_scalar_code_run(&code);
+  // An output in place may be what another one reads, so all are computed before any is stored.
+  intptr_t count = tirx_generic_output_count(op), first = tirx_generic_input_count(op);
+  tirx_tiled *values = TIRX_NEW(kb->arena, tirx_tiled, count);
+  for (intptr_t i = 0; i < count; ++i)
+    values[i] = finish_output(kb, &code, i);
+  for (intptr_t i = 0; i < count; ++i) {
+    MlirValue destination = tirx_operand(op, first + i);
+    if (tirx_result_count(op) > 0) {
+      tirx_tiled_bind(kb->arena, &kb->results, tirx_result(op, i), values[i]);
+      destination.ptr = tirx_map_get(&kb->nest.kernel->destinations, tirx_result(op, i).ptr);
+    }
+    if (destination.ptr)
+      tirx_scalar_code_write(&code, first + i, values[i], destination);
+  }
+}
+
+void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes) {
+  unsigned parallel_axes = 0;
+  for (int axis = 0; axis < kernel->axis_count; ++axis) {
+    if (kernel->axes[axis].is_reduction)
+      continue;
+    if (kernel->axes[axis].extent == 0)
+      return;
+    parallel_axes |= 1U << axis;
+  }
+  MlirOperation launch = tirx_launch_create(host);
+  tirx_span reduced = tirx_span_of(kernel, ~parallel_axes);
+  builder kb = {
+      .nest = {.b = tirx_at_end(host, tirx_body(launch, 0)), .kernel = kernel, .sizes = sizes},
+      .arena = host->run->arena,
+      .parallel = tirx_span_of(kernel, parallel_axes),
+      .accumulated =
+          tirx_span_of(kernel, kernel->kind == TIRX_KERNEL_REDUCTION ? ~0U : parallel_axes),
+      .reduced = reduced.rank ? reduced.axes[0] : TIRX_NO_AXIS,
+  };
+  enter_grid(&kb);
+  if (kernel->kind != TIRX_KERNEL_ELEMENTWISE)
+    build_reduction(&kb);
+  TIRX_EACH (member, kernel->members)
+    finish_member(&kb, member);
+  tirx_erase_dead(kb.arena, launch);
+}

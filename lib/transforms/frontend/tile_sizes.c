@@ -1,0 +1,220 @@
+// Chooses the axes that a kernel's tiles span, and their sizes.
+#include "transforms/frontend/kernel.h"
+
+#include <math.h>
+
+enum {
+  ASSUMED_EXTENT = 4096, // Of a dynamic size.
+
+  // Rough costs on one SM. They only have to rank the candidates.
+  MMA_COLUMNS_PER_CYCLE = 2, // Of one instruction, whose rows and depth the target gives.
+  FMA_PER_CYCLE = 128,
+  FMA_OPERANDS_PER_CYCLE = 2, // Rows or columns that all threads have read from shared memory.
+  LOAD_BYTES_PER_CYCLE = 56,  // From L2.
+  EPILOGUE_ELEMENTS_PER_CYCLE = 16,
+  TILE_START_CYCLES = 1000,
+
+  // Two warpgroups with 128 registers a thread, or half of tensor memory.
+  MMA_ACCUMULATOR_BYTES = 128 * 256 * 4,
+  FMA_ACCUMULATOR_BYTES = 128 * 128 * 4,
+  MMA_TILE_DEPTH = 64,
+  FMA_TILE_DEPTH = 16,
+
+  VECTOR_TILE_BYTES = 16384,
+  VECTOR_TILE_ELEMENTS = 4096,
+  DYNAMIC_ROW = 256,    // The tile of an innermost size that may turn out small.
+  SHARED_ROW = 64,      // The innermost tile, when another axis needs room too.
+  RECURRENCE_TILE = 256 // One element a thread: the steps are sequential.
+};
+
+static int64_t extent_of(const tirx_kernel *kernel, int axis) {
+  int64_t extent = kernel->axes[axis].extent;
+  return mlirShapedTypeIsDynamicSize(extent) ? ASSUMED_EXTENT : tirx_max(extent, 1);
+}
+
+static int64_t covering_power_of_two(int64_t extent, int64_t limit) {
+  int64_t size = 1;
+  while (size < extent && size < limit)
+    size *= 2;
+  return size;
+}
+
+static bool uses_tensor_cores(const tirx_kernel *kernel) {
+  TIRX_EACH (sum, kernel->sums) {
+    MlirType operand = tirx_type(sum->factors[0]);
+    if (!mlirTypeIsAF32(sum->type) || !(mlirTypeIsAF16(operand) || mlirTypeIsABF16(operand)))
+      return false;
+  }
+  return true;
+}
+
+// The time of the whole contraction, with the tiles that its axes have now.
+static double estimate_cycles(const tirx_target *target, const tirx_kernel *kernel) {
+  double tiles = 1, depth = 1;
+  for (int axis = 0; axis < kernel->axis_count; ++axis) {
+    double tile = (double)kernel->axes[axis].tile;
+    double steps = ceil((double)extent_of(kernel, axis) / tile);
+    if (kernel->axes[axis].is_reduction)
+      depth *= steps * tile;
+    else
+      tiles *= steps;
+  }
+  double m = (double)kernel->axes[kernel->m].tile, n = (double)kernel->axes[kernel->n].tile;
+  double products = (double)kernel->sums.count;
+  double compute = uses_tensor_cores(kernel)
+                       ? m * n / (target->mma_rows * TIRX_MMA_DEPTH * MMA_COLUMNS_PER_CYCLE)
+                       : fmax(m * n / FMA_PER_CYCLE, (m + n) / FMA_OPERANDS_PER_CYCLE);
+  double bytes = (double)tirx_element_bytes(tirx_type(kernel->sums.items[0].factors[0]));
+  double load = (m + products * n) * bytes / LOAD_BYTES_PER_CYCLE;
+  double tile_cycles = TILE_START_CYCLES + depth * fmax(products * compute, load) +
+                       m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
+  return ceil(tiles / target->sm_count) * tile_cycles;
+}
+
+static void search_contraction_tile(tirx_run *run, int64_t consumers, tirx_kernel *kernel) {
+  // Of equally fast tiles the first wins. Columns fill whole swizzle atoms or divide one.
+  static const int64_t rows[] = {128, 64, 256, 32, 16};
+  static const int64_t columns[] = {256, 192, 128, 64, 32, 16};
+  bool tensor_cores = uses_tensor_cores(kernel);
+  int64_t row_unit = (tensor_cores ? run->target->mma_rows : 1) * tirx_max(consumers, 1);
+  int64_t accumulator_bytes = 0;
+  TIRX_EACH (sum, kernel->sums)
+    accumulator_bytes += tirx_max(tirx_element_bytes(sum->type), sizeof(float));
+
+  tirx_kernel_axis *m = &kernel->axes[kernel->m], *n = &kernel->axes[kernel->n];
+  int64_t depth = covering_power_of_two(extent_of(kernel, kernel->k), MMA_TILE_DEPTH);
+  kernel->axes[kernel->k].tile = tensor_cores ? tirx_max(depth, TIRX_MMA_DEPTH) : FMA_TILE_DEPTH;
+  int64_t best_rows = tirx_round_up(columns[TIRX_COUNT(columns) - 1], row_unit);
+  int64_t best_columns = columns[TIRX_COUNT(columns) - 1];
+  double best_cycles = INFINITY;
+  for (intptr_t i = 0; i < TIRX_COUNT(rows); ++i)
+    for (intptr_t j = 0; j < TIRX_COUNT(columns); ++j) {
+      m->tile = tirx_round_up(rows[i], row_unit);
+      n->tile = columns[j];
+      int64_t bytes = m->tile * n->tile * accumulator_bytes;
+      bool fits = tensor_cores ? bytes <= MMA_ACCUMULATOR_BYTES &&
+                                     n->tile * kernel->sums.count <= TIRX_MMA_MAX_COLUMNS
+                               : bytes <= FMA_ACCUMULATOR_BYTES && m->tile <= 2 * n->tile &&
+                                     n->tile <= 2 * m->tile && !(n->tile & (n->tile - 1));
+      double cycles = estimate_cycles(run->target, kernel);
+      if (fits && cycles < best_cycles) {
+        best_cycles = cycles;
+        best_rows = m->tile;
+        best_columns = n->tile;
+      }
+    }
+  m->tile = best_rows;
+  n->tile = best_columns;
+}
+
+static void choose_contraction_tile(tirx_run *run, const tirx_tile_request *request,
+                                    tirx_kernel *kernel) {
+  if (request->m) {
+    kernel->axes[kernel->m].tile = request->m * tirx_max(request->consumers, 1);
+    kernel->axes[kernel->n].tile = request->n;
+    kernel->axes[kernel->k].tile = request->k;
+  } else {
+    search_contraction_tile(run, request->consumers, kernel);
+  }
+  // In this order, A is m x k, B is k x n and the result is m x n.
+  kernel->tiled_count = 3;
+  kernel->tiled[0] = kernel->m;
+  kernel->tiled[1] = kernel->k;
+  kernel->tiled[2] = kernel->n;
+}
+
+// Axes in the order in which they deserve a share of the tile.
+typedef struct {
+  int count;
+  int axes[TIRX_MAX_LOOPS];
+} ranking;
+
+static bool rank_axis(const tirx_kernel *kernel, ranking *order, int axis) {
+  if (axis == TIRX_NO_AXIS || extent_of(kernel, axis) == 1)
+    return false;
+  bool is_reduction = kernel->axes[axis].is_reduction;
+  if (is_reduction && kernel->kind == TIRX_KERNEL_RECURRENCE)
+    return false;
+  for (int i = 0; i < order->count; ++i)
+    if (order->axes[i] == axis || (is_reduction && kernel->axes[order->axes[i]].is_reduction))
+      return false;
+  order->axes[order->count++] = axis;
+  return true;
+}
+
+static int innermost_axis(const tirx_kernel *kernel, const tirx_member *member, intptr_t operand) {
+  for (int d = tirx_rank(tirx_operand(member->op, operand)) - 1; d >= 0; --d) {
+    int axis = tirx_member_axis_at(member, operand, d);
+    if (axis != TIRX_NO_AXIS && extent_of(kernel, axis) > 1)
+      return axis;
+  }
+  return TIRX_NO_AXIS;
+}
+
+// The operand that most of the traffic is to: an output, or what a reduction reads.
+static intptr_t main_operand(const tirx_member *anchor) {
+  intptr_t main = tirx_generic_input_count(anchor->op);
+  for (intptr_t i = 0; anchor->reductions && i < tirx_generic_input_count(anchor->op); ++i)
+    if (tirx_rank(tirx_operand(anchor->op, i)) > tirx_rank(tirx_operand(anchor->op, main)))
+      main = i;
+  return main;
+}
+
+// The main operand's contiguous axis comes first. Returns whether the second needs room as well,
+// because it is reduced or because an equally large operand is contiguous along it.
+static bool rank_axes(const tirx_kernel *kernel, ranking *out_order) {
+  const tirx_member *anchor = kernel->anchor;
+  intptr_t main = main_operand(anchor);
+  int rank = tirx_rank(tirx_operand(anchor->op, main));
+  rank_axis(kernel, out_order, innermost_axis(kernel, anchor, main));
+  bool is_shared = false;
+  for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
+    if (kernel->axes[axis].is_reduction && rank_axis(kernel, out_order, axis))
+      is_shared = out_order->count > 1;
+  TIRX_EACH (member, kernel->members)
+    for (intptr_t i = 0; i < tirx_operand_count(member->op) && out_order->count == 1; ++i)
+      if (tirx_rank(tirx_operand(member->op, i)) >= rank)
+        is_shared = rank_axis(kernel, out_order, innermost_axis(kernel, member, i));
+  for (int d = rank - 1; d >= 0; --d)
+    rank_axis(kernel, out_order, tirx_member_axis_at(anchor, main, d));
+  for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
+    rank_axis(kernel, out_order, axis);
+  return is_shared;
+}
+
+static int64_t vector_tile_elements(const tirx_kernel *kernel) {
+  if (kernel->kind == TIRX_KERNEL_RECURRENCE)
+    return RECURRENCE_TILE;
+  int64_t widest = 1;
+  TIRX_EACH (member, kernel->members)
+    for (intptr_t i = 0; i < tirx_operand_count(member->op); ++i)
+      widest = tirx_max(widest, tirx_element_bytes(tirx_type(tirx_operand(member->op, i))));
+  return tirx_min(VECTOR_TILE_ELEMENTS, VECTOR_TILE_BYTES / covering_power_of_two(widest, 8));
+}
+
+static void choose_vector_tile(tirx_kernel *kernel) {
+  ranking order = {0};
+  bool is_shared = rank_axes(kernel, &order);
+  int64_t room = vector_tile_elements(kernel);
+  int count = 0;
+  for (; count < tirx_min(order.count, TIRX_MAX_TILED_AXES) && room > 1; ++count) {
+    tirx_kernel_axis *axis = &kernel->axes[order.axes[count]];
+    int64_t limit = room;
+    if (count == 0 && is_shared)
+      limit = SHARED_ROW;
+    else if (count == 0 && order.count > 1 && mlirShapedTypeIsDynamicSize(axis->extent))
+      limit = DYNAMIC_ROW;
+    axis->tile = covering_power_of_two(extent_of(kernel, order.axes[count]), limit);
+    room /= axis->tile;
+  }
+  while (count > 0)
+    kernel->tiled[kernel->tiled_count++] = order.axes[--count];
+}
+
+void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
+                              tirx_kernel *kernel) {
+  if (kernel->kind == TIRX_KERNEL_CONTRACTION)
+    choose_contraction_tile(run, request, kernel);
+  else
+    choose_vector_tile(kernel);
+}

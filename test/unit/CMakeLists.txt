@@ -1,3 +1,7 @@
 add_executable(layout_test layout_test.c)
 target_link_libraries(layout_test PRIVATE tirx_layout)
 add_test(NAME layout COMMAND layout_test)
+
+add_executable(compiler_test compiler_test.c)
+target_link_libraries(compiler_test PRIVATE tirx_emit)
+add_test(NAME compiler COMMAND compiler_test)

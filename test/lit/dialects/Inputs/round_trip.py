@@ -22,14 +22,25 @@ def essence(text):
             numbers.clear()
         if line and not line.startswith("//"):
             lines.append(
-                re.sub(r"%\w+", lambda name: numbers.setdefault(name[0], f"%{len(numbers)}"), line)
+                re.sub(
+                    r"%\w+",
+                    lambda name: numbers.setdefault(name[0], f"%{len(numbers)}"),
+                    line,
+                )
             )
     return lines
 
 
 source = Path(sys.argv[1]).read_bytes()
-for form in ([], ["--mlir-print-op-generic"], ["--mlir-print-debuginfo"], ["--emit-bytecode"]):
+for form in (
+    [],
+    ["--mlir-print-op-generic"],
+    ["--mlir-print-debuginfo"],
+    ["--emit-bytecode"],
+):
     returned = tirx_opt(tirx_opt(source, *form))
-    changes = list(difflib.unified_diff(essence(source), essence(returned), lineterm=""))
+    changes = list(
+        difflib.unified_diff(essence(source), essence(returned), lineterm="")
+    )
     if changes:
         sys.exit("\n".join([f"changed through {form}:", *changes]))

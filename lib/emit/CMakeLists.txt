@@ -1,5 +1,5 @@
 add_library(tirx_emit STATIC
-  assembler.c backend.c bytes.c compiler.c driver.c guard.c legality.c request.c toolkit.c)
+  assembler.c backend.c bytes.c compiler.c driver.c guard.c legality.c request.c source.c toolkit.c)
 target_link_libraries(tirx_emit PUBLIC tirx_dialects tirx_ir)
 foreach(library tirx_frontend tirx_transforms tirx_conversion)
   target_link_libraries(tirx_emit PUBLIC $<TARGET_NAME_IF_EXISTS:${library}>)

@@ -3,6 +3,7 @@
 #include "dialects/dialects.h"
 #include "emit/driver.h"
 #include "emit/guard.h"
+#include "emit/source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,7 +82,7 @@ tirx_compilation *tirx_compile(const char *name, const void *source, size_t sour
                      .driver = {.prints_mlir = true}, .result = result};
   tirx_short_text reason;
   if (read_flags(&job, flag_count, flags) &&
-      tirx_driver_admit_source(job.name, &job.source, &result->diagnostics) &&
+      tirx_source_admit(job.name, &job.source, &result->diagnostics) &&
       !tirx_guard_on_large_stack(compile, &job, &reason))
     result->succeeded = report(result, "error: ", reason.text);
   result->output = job.driver.output;

@@ -7,8 +7,6 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { MAX_NESTING = 500 };
-
 static void start_up(void) {
   tirx_upstream_register_passes();
   tirx_backend_start_up();
@@ -17,55 +15,6 @@ static void start_up(void) {
 void tirx_driver_start_up(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start_up);
-}
-
-static bool starts_with(MlirStringRef source, const char *prefix) {
-  return source.length >= strlen(prefix) && memcmp(source.data, prefix, strlen(prefix)) == 0;
-}
-
-// The position of the first bracket past the limit, outside strings and comments; else the length.
-static size_t find_excess_nesting(MlirStringRef text) {
-  int depth = 0;
-  char previous = '\0', closer = '\0';
-  for (size_t i = 0; i < text.length; previous = text.data[i++]) {
-    char next = text.data[i];
-    if (closer == '"' && next == '\\' && i + 1 < text.length)
-      i++;
-    else if (closer)
-      closer = next == closer || next == '\n' ? '\0' : closer;
-    else if (next == '"' || (next == '/' && previous == '/'))
-      closer = next == '"' ? '"' : '\n';
-    else if (next == '(' || next == '[' || next == '{' || next == '<')
-      depth++;
-    else if (next == ')' || next == ']' || next == '}' || (next == '>' && previous != '-') ||
-             (next == '=' && previous == '<'))
-      depth -= depth > 0;
-    if (depth > MAX_NESTING)
-      return i;
-  }
-  return text.length;
-}
-
-bool tirx_driver_admit_source(const char *name, MlirStringRef *source, tirx_bytes *diagnostics) {
-  static const char byte_order_mark[] = "\xEF\xBB\xBF", bytecode_magic[] = "ML\xEFR";
-  if (starts_with(*source, bytecode_magic))
-    return true;
-  size_t skipped = starts_with(*source, byte_order_mark) ? strlen(byte_order_mark) : 0;
-  *source = mlirStringRefCreate(source->data + skipped, source->length - skipped);
-  size_t excess = find_excess_nesting(*source), line = 1, column = 1;
-  if (excess == source->length)
-    return true;
-  for (size_t i = 0; i < excess; i++) {
-    line += source->data[i] == '\n';
-    column = source->data[i] == '\n' ? 1 : column + 1;
-  }
-  tirx_short_text message;
-  (void)snprintf(message.text, sizeof message.text,
-                 ":%zu:%zu: error: brackets are nested more than %d deep\n", line, column,
-                 MAX_NESTING);
-  tirx_bytes_append_text(diagnostics, name);
-  tirx_bytes_append_text(diagnostics, message.text);
-  return false;
 }
 
 // The furthest that any part of the input has come, as the first stage that can still hold it.

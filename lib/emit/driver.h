@@ -18,8 +18,4 @@ void tirx_driver_start_up(void);
 
 tirx_action tirx_driver_action(tirx_driver *driver);
 
-// Skips a byte-order mark. Returns false, with a located message, if the text is nested too deeply
-// for MLIR's recursive parser.
-bool tirx_driver_admit_source(const char *name, MlirStringRef *source, tirx_bytes *diagnostics);
-
 #endif

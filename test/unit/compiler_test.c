@@ -95,24 +95,33 @@ static void test_failures(void) {
 static void *compile_repeatedly(void *arch) {
   for (int round = 0; round < 4; round++) {
     CHECK(gives(compile(kernel, "--emit=ptx", arch), strchr(arch, '=') + 1));
-    CHECK(fails_with(compile(unselectable, "--arch=sm_90a", NULL), "Cannot select"));
+    CHECK(fails_with(compile("tile.nothing", arch, NULL), "error: "));
   }
   return NULL;
 }
 
+static void *survive_fatal_errors(void *arch) {
+  for (int round = 0; round < 2; round++)
+    CHECK(fails_with(compile(unselectable, "--arch=sm_90a", NULL), "Cannot select"));
+  return compile_repeatedly(arch);
+}
+
 // Runs first, so that the threads also race through start-up.
-static void test_threads(void) {
+static void test_threads(void *(*work)(void *arch)) {
   enum { THREADS = 6 };
   pthread_t threads[THREADS];
   for (int i = 0; i < THREADS; i++)
-    CHECK(!pthread_create(&threads[i], NULL, compile_repeatedly,
-                          i % 2 ? "--arch=sm_90a" : "--arch=sm_100a"));
+    CHECK(!pthread_create(&threads[i], NULL, work, i % 2 ? "--arch=sm_90a" : "--arch=sm_100a"));
   for (int i = 0; i < THREADS; i++)
     CHECK(!pthread_join(threads[i], NULL));
 }
 
-int main(void) {
-  test_threads();
+int main(int argc, char **argv) {
+  if (argc > 1 && strcmp(argv[1], "fatal") == 0) {
+    test_threads(survive_fatal_errors);
+    return 0;
+  }
+  test_threads(compile_repeatedly);
   test_stages();
   test_default_arch_yields_to_the_source();
   test_source_needs_no_terminator();

@@ -2,6 +2,7 @@
 #include "dialects/dialects.h"
 #include "emit/driver.h"
 #include "emit/guard.h"
+#include "emit/source.h"
 #include "output.h"
 #include "reference.h"
 
@@ -65,7 +66,7 @@ static void process(void *user_data) {
     action.run = NULL;
   tirx_bytes refusal = {0};
   run->succeeded =
-      tirx_driver_admit_source(name, &source, &refusal) &&
+      tirx_source_admit(name, &source, &refusal) &&
       tirx_opt_run(run->registry, name, source, &action, tirx_bytes_collect, &run->printed);
   (void)fputs(tirx_bytes_text(&refusal), stderr);
   tirx_bytes_release(&refusal);
@@ -111,6 +112,10 @@ int main(int argc, char **argv) {
   static session run; // MLIR's pass registry points into it until the process ends
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGXFSZ, SIG_IGN);
+  if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+    (void)puts("tirx " TIRX_VERSION); // LLVM's own version follows
+    (void)fflush(stdout);
+  }
   tirx_driver_start_up();
   run.registry = tirx_dialect_registry_create();
   tirx_request *request = &run.driver.request;

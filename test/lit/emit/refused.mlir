@@ -42,17 +42,6 @@ llvm.func @two_statements(%p: i1) {
 
 // -----
 
-// A fatal error in LLVM leaves the process fit for the parts of this file that follow.
-// expected-error @+1 {{LLVM cannot compile this for sm_90a: Cannot select}}
-module attributes {tile.target = "sm_90a"} {
-  llvm.func @no_such_instruction() attributes {nvvm.kernel} {
-    llvm.call_intrinsic "llvm.nvvm.tcgen05.wait.ld"() : () -> ()
-    llvm.return
-  }
-}
-
-// -----
-
 // expected-error @+1 {{LLVM}}
 module {
   llvm.func @bad_constraint(%x: i32) attributes {nvvm.kernel} {

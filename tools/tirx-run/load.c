@@ -30,7 +30,7 @@ static bool is_device_code(const tirx_run_options *options, text file) {
 
 //===-- Compiling ---------------------------------------------------------------------------===//
 
-enum { MAX_FLAGS = 5 };
+enum { MAX_FLAGS = 6 };
 
 typedef struct compiler_flags {
   char *items[MAX_FLAGS];
@@ -60,11 +60,12 @@ static tirx_error *take_output(const tirx_compilation *compilation, const char *
   return NULL;
 }
 
-static tirx_error *compile(const tirx_run_options *options, text source, const char *arch,
+static tirx_error *compile(const tirx_run_options *options, text source, const char *default_arch,
                            const char *stage, text *out_image) {
   compiler_flags flags = {0};
   add_flag(&flags, "--emit=", stage);
-  add_flag(&flags, "--arch=", arch);
+  add_flag(&flags, "--arch=", options->arch);
+  add_flag(&flags, "--default-arch=", default_arch);
   add_flag(&flags, "--schedule=", options->schedule);
   add_flag(&flags, "--entry=", options->entry);
   add_flag(&flags, "--remarks", options->remarks ? "" : NULL);
@@ -79,21 +80,27 @@ static tirx_error *compile(const tirx_run_options *options, text source, const c
   return error;
 }
 
-static bool contains(text haystack, const char *needle) {
-  return memmem(haystack.bytes, haystack.size, needle, strlen(needle));
+static bool is_compiled_for(text image, const char *arch) {
+  tirx_program *program = NULL;
+  tirx_error_destroy(tirx_program_create(image.bytes, image.size, &program));
+  bool is_match = program && strcmp(tirx_program_arch(program), arch) == 0;
+  tirx_program_destroy(program);
+  return is_match;
 }
 
 /// Gives a cubin if the source can be compiled for `gpu_arch`, and else PTX.
 static tirx_error *compile_for(const tirx_run_options *options, text source, const char *gpu_arch,
                                text *out_image) {
-  if (gpu_arch && strcmp(gpu_arch, "sm_90a") != 0 && strcmp(gpu_arch, "sm_100a") != 0)
-    gpu_arch = NULL;
-  // A source that some pass has seen names its architecture, in text and in bytecode alike.
-  const char *arch = options->arch;
-  if (!arch && gpu_arch && (!contains(source, "tile.target") || contains(source, gpu_arch)))
-    arch = gpu_arch;
-  bool is_for_gpu = gpu_arch && arch && strcmp(arch, gpu_arch) == 0;
-  return compile(options, source, arch, is_for_gpu ? "cubin" : "ptx", out_image);
+  bool is_target =
+      gpu_arch && (strcmp(gpu_arch, "sm_90a") == 0 || strcmp(gpu_arch, "sm_100a") == 0);
+  if (is_target && (!options->arch || strcmp(options->arch, gpu_arch) == 0)) {
+    TIRX_RETURN_IF_ERROR(compile(options, source, gpu_arch, "cubin", out_image));
+    if (is_compiled_for(*out_image, gpu_arch))
+      return NULL;
+    free(out_image->bytes); // an earlier stage had settled on another architecture
+    *out_image = (text){0};
+  }
+  return compile(options, source, NULL, "ptx", out_image);
 }
 
 //===-- Programs ----------------------------------------------------------------------------===//

@@ -16,11 +16,19 @@ static tirx_ops generics_on_tensors(tirx_run *run, MlirOperation function) {
   return generics;
 }
 
-// Broadcasts and transposes cost nothing once they are indexing, so each user gets its own.
-static void duplicate_copies(tirx_run *run, tirx_ops generics) {
+static bool only_widens(MlirOperation op) {
+  if (!tirx_is_generic(op) || tirx_result_count(op) != 1 || tirx_generic_reductions(op))
+    return false;
+  MlirOperation first = mlirBlockGetFirstOperation(tirx_body(op, 0));
+  return tirx_is_widening(first) && tirx_op_is_terminator(tirx_next(first));
+}
+
+// Broadcasts and transposes cost nothing once they are indexing, and widening is cheaper than
+// loading the wide value, so each user gets its own.
+static void duplicate_cheap_ops(tirx_run *run, tirx_ops generics) {
   for (intptr_t i = generics.count - 1; i >= 0; --i) {
     MlirOperation op = generics.items[i];
-    if (!tirx_generic_copied(op).ptr)
+    if (!tirx_generic_copied(op).ptr && !only_widens(op))
       continue;
     tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
     for (intptr_t j = 1; j < users.count; ++j) {
@@ -40,6 +48,14 @@ static bool maps_elementwise(MlirOperation op, MlirValue input) {
   return true;
 }
 
+static bool widens_for_reduction(tirx_run *run, MlirOperation op) {
+  if (!only_widens(op))
+    return false;
+  tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
+  return users.count == 1 && tirx_is_generic(users.items[0]) &&
+         tirx_generic_reductions(users.items[0]);
+}
+
 // An op that can run once, as the epilogue of a reduction, must not become the prologue of the
 // next one, which would repeat it for every tile that reads it.
 static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
@@ -52,7 +68,7 @@ static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
       MlirValue result = tirx_result(*op, i);
       tirx_ops users = tirx_users(run->arena, result);
       TIRX_EACH (user, users) {
-        if (maps_elementwise(*user, result)) {
+        if (maps_elementwise(*user, result) && !widens_for_reduction(run, *user)) {
           tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
         } else if (is_epilogue && tirx_is_generic(*user)) {
           tirx_builder b = tirx_after(run, *op);
@@ -64,7 +80,7 @@ static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
 }
 
 static void fuse_producers(tirx_run *run, MlirOperation function) {
-  duplicate_copies(run, generics_on_tensors(run, function));
+  duplicate_cheap_ops(run, generics_on_tensors(run, function));
   tirx_ops holds = {0};
   hold_epilogues(run, generics_on_tensors(run, function), &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");

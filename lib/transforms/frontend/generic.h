@@ -17,6 +17,9 @@ bool tirx_is_array_op(MlirOperation op);
 bool tirx_is_array_program(MlirOperation function);
 
 static inline bool tirx_is_generic(MlirOperation op) { return tirx_is(op, "linalg.generic"); }
+static inline bool tirx_is_widening(MlirOperation op) {
+  return tirx_is(op, "arith.extf") || tirx_is(op, "arith.extsi");
+}
 static inline int tirx_rank(MlirValue value) {
   return mlirTypeIsAShaped(tirx_type(value)) ? (int)mlirShapedTypeGetRank(tirx_type(value)) : 0;
 }

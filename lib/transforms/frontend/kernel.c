@@ -189,10 +189,6 @@ static bool has_one_use(MlirValue value) {
 
 static bool is_narrow_float(MlirType type) { return mlirTypeIsAF16(type) || mlirTypeIsABF16(type); }
 
-static bool is_widening(MlirOperation op) {
-  return tirx_is(op, "arith.extf") || tirx_is(op, "arith.extsi");
-}
-
 // A product of floats may be kept wider than written. Integers multiply in the accumulator's type,
 // so both factors may shed the same extension.
 static void find_factors(tirx_sum *sum) {
@@ -206,7 +202,7 @@ static void find_factors(tirx_sum *sum) {
   MlirValue left = tirx_operand(product, 0), right = tirx_operand(product, 1);
   if (tirx_element_bytes(tirx_type(left)) > tirx_element_bytes(sum->type))
     sum->type = tirx_type(left);
-  if (is_widening(tirx_definition(left)) && is_widening(tirx_definition(right))) {
+  if (tirx_is_widening(tirx_definition(left)) && tirx_is_widening(tirx_definition(right))) {
     MlirValue narrow_left = tirx_operand(tirx_definition(left), 0);
     MlirValue narrow_right = tirx_operand(tirx_definition(right), 0);
     MlirType type = tirx_type(narrow_left);

@@ -19,6 +19,7 @@ enum {
   FMA_ACCUMULATOR_BYTES = 128 * 128 * 4,
   MMA_TILE_DEPTH = 64,
   FMA_TILE_DEPTH = 16,
+  LINE_COLUMNS = TIRX_MAX_SWIZZLE_BYTES / 2,
 
   VECTOR_TILE_BYTES = 16384,
   VECTOR_TILE_ELEMENTS = 4096,
@@ -86,6 +87,9 @@ static void search_contraction_tile(tirx_run *run, int64_t consumers, tirx_kerne
   kernel->axes[kernel->k].tile = tensor_cores ? tirx_max(depth, TIRX_MMA_DEPTH) : FMA_TILE_DEPTH;
   int64_t best_rows = tirx_round_up(columns[TIRX_COUNT(columns) - 1], row_unit);
   int64_t best_columns = columns[TIRX_COUNT(columns) - 1];
+  // Narrower tiles would use more SMs, but each would load as much of A and part lines of B.
+  int64_t fewest_columns =
+      tensor_cores ? covering_power_of_two(extent_of(kernel, kernel->n), LINE_COLUMNS) : 0;
   double best_cycles = INFINITY;
   for (intptr_t i = 0; i < TIRX_COUNT(rows); ++i)
     for (intptr_t j = 0; j < TIRX_COUNT(columns); ++j) {
@@ -97,7 +101,7 @@ static void search_contraction_tile(tirx_run *run, int64_t consumers, tirx_kerne
                                : bytes <= FMA_ACCUMULATOR_BYTES && m->tile <= 2 * n->tile &&
                                      n->tile <= 2 * m->tile && !(n->tile & (n->tile - 1));
       double cycles = estimate_cycles(run->target, kernel);
-      if (fits && cycles < best_cycles) {
+      if (fits && n->tile >= fewest_columns && cycles < best_cycles) {
         best_cycles = cycles;
         best_rows = m->tile;
         best_columns = n->tile;
@@ -151,11 +155,19 @@ static int innermost_axis(const tirx_kernel *kernel, const tirx_member *member, 
   return TIRX_NO_AXIS;
 }
 
+static int long_dimension_count(MlirOperation op, intptr_t operand) {
+  MlirValue array = tirx_operand(op, operand);
+  int count = 0;
+  for (int d = 0; d < tirx_rank(array); ++d)
+    count += mlirShapedTypeGetDimSize(tirx_type(array), d) != 1;
+  return count;
+}
+
 // The operand that most of the traffic is to: an output, or what a reduction reads.
 static intptr_t main_operand(const tirx_member *anchor) {
   intptr_t main = tirx_generic_input_count(anchor->op);
   for (intptr_t i = 0; anchor->reductions && i < tirx_generic_input_count(anchor->op); ++i)
-    if (tirx_rank(tirx_operand(anchor->op, i)) > tirx_rank(tirx_operand(anchor->op, main)))
+    if (long_dimension_count(anchor->op, i) > long_dimension_count(anchor->op, main))
       main = i;
   return main;
 }
@@ -165,7 +177,6 @@ static intptr_t main_operand(const tirx_member *anchor) {
 static bool rank_axes(const tirx_kernel *kernel, ranking *out_order) {
   const tirx_member *anchor = kernel->anchor;
   intptr_t main = main_operand(anchor);
-  int rank = tirx_rank(tirx_operand(anchor->op, main));
   rank_axis(kernel, out_order, innermost_axis(kernel, anchor, main));
   bool is_shared = false;
   for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
@@ -173,9 +184,9 @@ static bool rank_axes(const tirx_kernel *kernel, ranking *out_order) {
       is_shared = out_order->count > 1;
   TIRX_EACH (member, kernel->members)
     for (intptr_t i = 0; i < tirx_operand_count(member->op) && out_order->count == 1; ++i)
-      if (tirx_rank(tirx_operand(member->op, i)) >= rank)
+      if (long_dimension_count(member->op, i) >= long_dimension_count(anchor->op, main))
         is_shared = rank_axis(kernel, out_order, innermost_axis(kernel, member, i));
-  for (int d = rank - 1; d >= 0; --d)
+  for (int d = tirx_rank(tirx_operand(anchor->op, main)) - 1; d >= 0; --d)
     rank_axis(kernel, out_order, tirx_member_axis_at(anchor, main, d));
   for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
     rank_axis(kernel, out_order, axis);

@@ -1,0 +1,35 @@
+// DEFINE: %{run} = tirx-opt %s --tirx-normalize --tirx-tile
+// RUN: %{run} --entry=large --arch=sm_90a | FileCheck %s --check-prefix=LARGE
+// RUN: %{run} --entry=large --arch=sm_100a | FileCheck %s --check-prefix=LARGE
+// RUN: %{run} --entry=small --arch=sm_90a | FileCheck %s --check-prefix=SMALL90
+// RUN: %{run} --entry=small --arch=sm_100a | FileCheck %s --check-prefix=SMALL100
+// RUN: %{run} --entry=single | FileCheck %s --check-prefix=SINGLE
+// RUN: %{run}="tile=64x128x32 consumers=2" --entry=large | FileCheck %s --check-prefix=ASKED
+// RUN: %{run}=consumers=2 --entry=small --arch=sm_90a | FileCheck %s --check-prefix=SMALL100
+// RUN: not %{run}=tile=128x256 --entry=large 2>&1 | FileCheck %s --check-prefix=MALFORMED
+// RUN: not %{run}=tile=0x256x64 --entry=large 2>&1 | FileCheck %s --check-prefix=MALFORMED
+
+// LARGE: tile.mma {{.*}} : tensor<128x64xbf16>, tensor<64x256xbf16> -> tensor<128x256xf32>
+// ASKED: tile.mma {{.*}} : tensor<128x32xbf16>, tensor<32x128xbf16> -> tensor<128x128xf32>
+// MALFORMED: error: {{.*}}MxNxK
+!large = memref<4096x4096xbf16>
+func.func @large(%a: !large, %b: !large, %c: !large) {
+  linalg.matmul ins(%a, %b : !large, !large) outs(%c : !large)
+  return
+}
+
+// Small tiles fill more SMs.
+// SMALL90: tile.mma {{.*}} -> tensor<64x64xf32>
+// SMALL100: tile.mma {{.*}} -> tensor<128x64xf32>
+!small = memref<512x512xbf16>
+func.func @small(%a: !small, %b: !small, %c: !small) {
+  linalg.matmul ins(%a, %b : !small, !small) outs(%c : !small)
+  return
+}
+
+// SINGLE: tile.mma {{.*}} : tensor<128x16xf32>, tensor<16x128xf32> -> tensor<128x128xf32>
+!single = memref<4096x4096xf32>
+func.func @single(%a: !single, %b: !single, %c: !single) {
+  linalg.matmul ins(%a, %b : !single, !single) outs(%c : !single)
+  return
+}

@@ -1,0 +1,129 @@
+// RUN: tirx-opt %s --split-input-file --verify-diagnostics --tirx-normalize --tirx-fuse --tirx-tile
+
+// expected-error @+1 {{the module defines no func.func}}
+module {
+}
+
+// -----
+
+func.func private @outside()
+func.func @call() {
+  // expected-error @+1 {{'func.call' cannot be inlined}}
+  call @outside() : () -> ()
+  return
+}
+
+// -----
+
+func.func @branches(%flag: i1) {
+  // expected-error @+1 {{'cf.cond_br' is not supported}}
+  cf.cond_br %flag, ^a, ^b
+^a:
+  return
+^b:
+  return
+}
+
+// -----
+
+func.func @unknown_op(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  // expected-error @+1 {{'linalg.softmax' is not supported}}
+  %y = linalg.softmax dimension(1) ins(%x : tensor<8x8xf32>) outs(%x : tensor<8x8xf32>) -> tensor<8x8xf32>
+  return %y : tensor<8x8xf32>
+}
+
+// -----
+
+// expected-error @+1 {{the supported elements are}}
+func.func @complex(%x: tensor<8xcomplex<f32>>) -> tensor<8xcomplex<f32>> {
+  return %x : tensor<8xcomplex<f32>>
+}
+
+// -----
+
+// expected-error @+1 {{use a memref or a tensor without an encoding}}
+func.func @unranked(%x: tensor<*xf32>) -> tensor<*xf32> {
+  return %x : tensor<*xf32>
+}
+
+// -----
+
+func.func @weights(%x: tensor<2xf32>) -> tensor<2xf32> {
+  // expected-error @+1 {{pass it as an argument}}
+  %w = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %y = arith.mulf %x, %w : tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+
+// -----
+
+func.func @scalar_result(%x: tensor<f32>) -> f32 {
+  %y = tensor.extract %x[] : tensor<f32>
+  // expected-error @+1 {{result 0 is a scalar}}
+  return %y : f32
+}
+
+// -----
+
+func.func @diagonal(%x: memref<8xf32>, %y: memref<8x8xf32>) {
+  // expected-error @+1 {{each output must be indexed by a permutation of the parallel loops}}
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]}
+      ins(%x : memref<8xf32>) outs(%y : memref<8x8xf32>) {
+  ^bb0(%in: f32, %out: f32):
+    linalg.yield %in : f32
+  }
+  return
+}
+
+// -----
+
+func.func @store_in_body(%x: memref<8xf32>, %y: memref<f32>) {
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : memref<8xf32>) {
+  ^bb0(%out: f32):
+    // expected-error @+1 {{'memref.store' is not supported in the body of a linalg op}}
+    memref.store %out, %y[] : memref<f32>
+    linalg.yield %out : f32
+  }
+  return
+}
+
+// -----
+
+func.func @linalg_in_loop(%x: memref<8x8xf32>, %y: memref<8x8xf32>, %n: index) {
+  scf.forall (%i) in (%n) {
+    // expected-error @+1 {{'linalg.matmul' is not supported inside 'scf.forall'}}
+    linalg.matmul ins(%x, %x : memref<8x8xf32>, memref<8x8xf32>) outs(%y : memref<8x8xf32>)
+  }
+  return
+}
+
+// -----
+
+func.func @stale_load(%x: memref<?xf32>, %n: index) {
+  // expected-error @+1 {{cannot repeat it because its memory is written meanwhile}}
+  %v = tile.load %x[%n] : memref<?xf32> -> tensor<8xf32>
+  scf.forall (%i) = (0) to (%n) step (8) {
+    tile.store %v, %x[%i] : tensor<8xf32>, memref<?xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @size_from_memory(%count: memref<index>) -> memref<?xf32> {
+  %n = memref.load %count[] : memref<index>
+  // expected-error @+1 {{'tile.result' runs on the host}}
+  %out = tile.result(%n) : memref<?xf32>
+  return %out : memref<?xf32>
+}
+
+// -----
+
+func.func @launch_in_loop(%n: index, %step: index) {
+  // expected-error @+1 {{a launch cannot stand in this 'scf.for'}}
+  scf.for %i = %step to %n step %step {
+    tile.launch "k" {
+    }
+  }
+  return
+}

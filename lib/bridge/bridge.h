@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-#define TIRX_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define TIRX_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 //===--- Passes
 //---------------------------------------------------------------------------------===//

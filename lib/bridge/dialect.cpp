@@ -194,21 +194,15 @@ template <typename Base, typename Uniquer> struct Payloaded : Base {
 
   static Base parse(DialectAsmParser &base, const tirx_payload_def *const *defs,
                     StringRef dialect) {
-    const tirx_payload_def *found = nullptr;
     for (; defs && *defs; ++defs) {
-      StringRef mnemonic = StringRef((*defs)->name).split('.').second;
-      if (mnemonic.empty()) {
-        found = *defs;
-      } else if (succeeded(base.parseOptionalKeyword(mnemonic))) {
-        found = *defs;
-        break;
-      }
+      if (failed(base.parseOptionalKeyword(StringRef((*defs)->name).split('.').second)))
+        continue;
+      tirx_parser parser{base};
+      MlirAttribute parsed = (*defs)->parse(&parser);
+      return parser.ok && parsed.ptr ? get(idOf(*defs), unwrap(parsed)) : Base();
     }
-    if (!found)
-      return base.emitError(base.getNameLoc(), "no such name in the dialect ") << dialect, Base();
-    tirx_parser parser{base};
-    MlirAttribute parsed = found->parse(&parser);
-    return parser.ok && parsed.ptr ? get(idOf(found), unwrap(parsed)) : Base();
+    base.emitError(base.getNameLoc(), "no such name in the dialect ") << dialect;
+    return Base();
   }
   static void print(Base self, DialectAsmPrinter &base) {
     tirx_printer printer{base};

@@ -113,7 +113,7 @@ typedef struct {
 
 // An attribute or a type. Each instance is uniqued on one builtin attribute, its payload.
 typedef struct {
-  const char *name; // "dialect.mnemonic", or "dialect" for the one written without a mnemonic
+  const char *name; // "dialect.mnemonic"
   const char *summary;
   const char *description;
   const char *example;

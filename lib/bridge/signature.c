@@ -167,6 +167,8 @@ static bool verify_derived_types(const tirx_op_def *def, MlirOperation op, side 
     bool from_operand = tirx_slots_find(def->operands, slot->type_of, length) >= 0;
     side source = from_operand ? operands_of(def, op) : results_of(def, op);
     int source_group = tirx_slots_find(source.slots, slot->type_of, length);
+    if (source_group < 0)
+      return tirx_emit_op_error(op, "has no group '%s' in its table row", slot->type_of);
     tirx_range from = source.range(def, op, source_group), range = values.range(def, op, group);
     bool paired = source.slots[source_group].arity != TIRX_ONE;
     if (paired && from.count != range.count)

@@ -19,7 +19,7 @@ static char *format_text(const char *format, va_list arguments) {
 }
 
 // Evaluates `use` with `text` bound to the calling function's formatted arguments.
-#define WITH_FORMATTED(text, format, use)                                                          \
+#define WITH_FORMATTED(format, use)                                                                \
   do {                                                                                             \
     va_list arguments;                                                                             \
     va_start(arguments, format);                                                                   \
@@ -31,33 +31,32 @@ static char *format_text(const char *format, va_list arguments) {
   } while (0)
 
 bool tirx_emit_error(MlirLocation location, const char *format, ...) {
-  WITH_FORMATTED(text, format, tirx_diagnostic_emit(MlirDiagnosticError, location, text, 0, NULL));
+  WITH_FORMATTED(format, tirx_diagnostic_emit(MlirDiagnosticError, location, text, 0, NULL));
   return false;
 }
 
 void tirx_emit_warning(MlirLocation location, const char *format, ...) {
-  WITH_FORMATTED(text, format,
-                 tirx_diagnostic_emit(MlirDiagnosticWarning, location, text, 0, NULL));
+  WITH_FORMATTED(format, tirx_diagnostic_emit(MlirDiagnosticWarning, location, text, 0, NULL));
 }
 
 void tirx_emit_remark(MlirLocation location, const char *format, ...) {
-  WITH_FORMATTED(text, format, tirx_diagnostic_emit(MlirDiagnosticRemark, location, text, 0, NULL));
+  WITH_FORMATTED(format, tirx_diagnostic_emit(MlirDiagnosticRemark, location, text, 0, NULL));
 }
 
 bool tirx_emit_op_error(MlirOperation op, const char *format, ...) {
   MlirStringRef name = mlirIdentifierStr(mlirOperationGetName(op));
   MlirLocation location = mlirOperationGetLocation(op);
-  WITH_FORMATTED(text, format,
+  WITH_FORMATTED(format,
                  tirx_emit_error(location, "'%.*s' op %s", (int)name.length, name.data, text));
   return false;
 }
 
 void tirx_parser_error(tirx_parser *parser, const char *format, ...) {
-  WITH_FORMATTED(text, format, tirx_parser_fail(parser, text));
+  WITH_FORMATTED(format, tirx_parser_fail(parser, text));
 }
 
 void tirx_print_format(tirx_printer *printer, const char *format, ...) {
-  WITH_FORMATTED(text, format, tirx_print_text(printer, text));
+  WITH_FORMATTED(format, tirx_print_text(printer, text));
 }
 
 void tirx_expect_token(tirx_parser *parser, const char *token) {

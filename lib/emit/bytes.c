@@ -7,6 +7,8 @@
 // Ends a read from an endless file, such as /dev/zero.
 static const size_t max_file_bytes = (size_t)1 << 31;
 
+// The analyzer does not know that fread's count stays within its buffer.
+// NOLINTBEGIN(clang-analyzer-*Taint*,clang-analyzer-*ArrayBound)
 void tirx_bytes_append(tirx_bytes *bytes, const void *data, size_t size) {
   if (size == 0 || bytes->is_incomplete)
     return;
@@ -24,6 +26,7 @@ void tirx_bytes_append(tirx_bytes *bytes, const void *data, size_t size) {
   bytes->size += size;
   bytes->data[bytes->size] = '\0';
 }
+// NOLINTEND(clang-analyzer-*Taint*,clang-analyzer-*ArrayBound)
 
 void tirx_bytes_append_text(tirx_bytes *bytes, const char *text) {
   tirx_bytes_append(bytes, text, strlen(text));

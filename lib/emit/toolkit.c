@@ -51,11 +51,12 @@ static bool try_toolkit(tirx_toolkit_part part, const char *root, tirx_path *out
 }
 
 static bool try_search_path(tirx_toolkit_part part, tirx_path *out_path) {
-  for (const char *folders = getenv("PATH"); folders && *(folders += strspn(folders, ":"));) {
-    size_t length = strcspn(folders, ":");
-    if (try_path(part, join(folders, length, parts[part].name).text, out_path))
+  for (const char *folder = getenv("PATH"); folder;) {
+    const char *colon = strchr(folder, ':');
+    size_t length = colon ? (size_t)(colon - folder) : strlen(folder);
+    if (length && try_path(part, join(folder, length, parts[part].name).text, out_path))
       return true;
-    folders += length;
+    folder = colon ? colon + 1 : NULL;
   }
   return false;
 }

@@ -140,7 +140,7 @@ static tirx_error *failed_check(const tirx_evaluation *evaluation, const char *m
   enum { MAX_SHAPES_SHOWN = 16 };
   tirx_error *error = tirx_error_format("%s", message);
   int shown = 0;
-  for (size_t index = 0; index < evaluation->call->argument_count; ++index) {
+  for (size_t index = 0; index < evaluation->plan->arguments.count; ++index) {
     const tirx_view *view = &evaluation->call->arguments[index];
     if (view->rank == 0 || shown == MAX_SHAPES_SHOWN)
       continue;

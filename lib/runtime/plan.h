@@ -130,7 +130,7 @@ typedef struct tirx_plan_kernel {
 
 #define TIRX_PLAN_LIST(type)                                                                       \
   struct {                                                                                         \
-    type *items; /* NOLINT(bugprone-macro-parentheses) */                                          \
+    type *items;                                                                                   \
     uint32_t count, capacity;                                                                      \
   }
 

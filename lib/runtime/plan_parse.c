@@ -95,25 +95,22 @@ static tirx_slot parse_operand(plan_parser *parser) {
     return 0;
   if (name->kind == TIRX_PLAN_NAME_VALUE && !*field)
     return name->index;
-  if (name->kind != TIRX_PLAN_NAME_ARGUMENT && name->kind != TIRX_PLAN_NAME_RESULT) {
+  if (name->kind != TIRX_PLAN_NAME_BUFFER) {
     tirx_plan_reader_fail(reader, "'%.80s' is not an integer", word);
     return 0;
   }
 
-  const tirx_plan_binding *buffer = name->kind == TIRX_PLAN_NAME_ARGUMENT
-                                        ? &parser->plan->arguments.items[name->index]
-                                        : &parser->plan->results.items[name->index];
-  int rank = buffer->parameter.rank;
+  int rank = name->rank;
   int size = field_dimension(field, ".size", rank);
   int stride = field_dimension(field, ".stride", rank);
   if (size >= 0)
-    return buffer->first_slot + 1 + (tirx_slot)size;
+    return name->index + 1 + (tirx_slot)size;
   if (stride >= 0)
-    return buffer->first_slot + 1 + (tirx_slot)(rank + stride);
+    return name->index + 1 + (tirx_slot)(rank + stride);
   if (strcmp(field, ".address") != 0)
     tirx_plan_reader_fail(reader, "'%.80s' is no .address, .sizeN or .strideN of a rank-%d buffer",
                           word, rank);
-  return buffer->first_slot;
+  return name->index;
 }
 
 static int parse_operand_list(plan_parser *parser, int minimum, int maximum, tirx_slot *out_slots) {
@@ -200,7 +197,7 @@ static tirx_plan_binding start_binding(plan_parser *parser, const char **out_nam
       .parameter = {.name = *out_name + 1, .element = parse_element(parser->reader)}};
 }
 
-static void finish_binding(plan_parser *parser, tirx_plan_binding *binding) {
+static void finish_binding(plan_parser *parser, const char *name, tirx_plan_binding *binding) {
   int rank = binding->parameter.rank;
   binding->is_strided =
       !binding->parameter.is_scalar && tirx_plan_reader_accept(parser->reader, "strides");
@@ -209,15 +206,16 @@ static void finish_binding(plan_parser *parser, tirx_plan_binding *binding) {
   binding->first_slot = parser->plan->slots.count;
   for (int slot = 0; slot < 1 + 2 * rank; ++slot)
     add_slot(parser, (tirx_plan_value){0});
+  tirx_plan_name_kind kind =
+      binding->parameter.is_scalar ? TIRX_PLAN_NAME_VALUE : TIRX_PLAN_NAME_BUFFER;
+  tirx_plan_reader_define(parser->reader, (tirx_plan_name){name, kind, binding->first_slot, rank});
 }
 
 static void parse_scalar(plan_parser *parser) {
   const char *name = NULL;
   tirx_plan_binding binding = start_binding(parser, &name);
   binding.parameter.is_scalar = true;
-  finish_binding(parser, &binding);
-  tirx_plan_reader_define(parser->reader,
-                          (tirx_plan_name){name, TIRX_PLAN_NAME_VALUE, binding.first_slot});
+  finish_binding(parser, name, &binding);
   APPEND(parser, parser->plan->arguments, binding);
 }
 
@@ -225,10 +223,8 @@ static void parse_buffer(plan_parser *parser) {
   const char *name = NULL;
   tirx_plan_binding binding = start_binding(parser, &name);
   binding.parameter.rank = parse_extents(parser->reader, binding.sizes);
-  finish_binding(parser, &binding);
+  finish_binding(parser, name, &binding);
   binding.parameter.is_written = tirx_plan_reader_accept(parser->reader, "written");
-  tirx_plan_reader_define(parser->reader, (tirx_plan_name){name, TIRX_PLAN_NAME_ARGUMENT,
-                                                           parser->plan->arguments.count});
   APPEND(parser, parser->plan->arguments, binding);
 }
 
@@ -245,9 +241,7 @@ static void parse_result(plan_parser *parser) {
       tirx_plan_reader_fail(parser->reader, "a size cannot be negative");
     binding.sizes[axis] = size.is_known ? size.value : TIRX_DYNAMIC_EXTENT;
   }
-  finish_binding(parser, &binding);
-  tirx_plan_reader_define(parser->reader,
-                          (tirx_plan_name){name, TIRX_PLAN_NAME_RESULT, statement.subject});
+  finish_binding(parser, name, &binding);
   APPEND(parser, plan->results, binding);
   add_statement(parser, statement);
 }

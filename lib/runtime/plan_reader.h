@@ -8,8 +8,7 @@
 
 typedef enum tirx_plan_name_kind {
   TIRX_PLAN_NAME_VALUE,
-  TIRX_PLAN_NAME_ARGUMENT,
-  TIRX_PLAN_NAME_RESULT,
+  TIRX_PLAN_NAME_BUFFER,
   TIRX_PLAN_NAME_TENSOR_MAP,
   TIRX_PLAN_NAME_KERNEL,
 } tirx_plan_name_kind;
@@ -17,7 +16,8 @@ typedef enum tirx_plan_name_kind {
 typedef struct tirx_plan_name {
   const char *text;
   tirx_plan_name_kind kind;
-  uint32_t index;
+  uint32_t index; ///< a value's slot, a buffer's first slot, or a place in the plan's list
+  int rank;       ///< of a buffer
 } tirx_plan_name;
 
 typedef struct tirx_plan_reader {

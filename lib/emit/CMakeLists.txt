@@ -19,3 +19,11 @@ target_compile_definitions(tirx_emit PRIVATE _GNU_SOURCE
   TIRX_CONFIGURED_PTXAS="${TIRX_PTXAS}"
   TIRX_CONFIGURED_NVDISASM="${TIRX_NVDISASM}"
   TIRX_CONFIGURED_LIBDEVICE="${TIRX_LIBDEVICE}")
+
+# libtirx_compiler.so exports include/tirx/compiler.h and nothing else. It stays loaded, because
+# LLVM's registries cannot be set up twice.
+add_library(tirx_compiler SHARED compiler.c)
+target_link_libraries(tirx_compiler PRIVATE tirx_emit)
+target_link_options(tirx_compiler PRIVATE
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete)
+set_target_properties(tirx_compiler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -3,7 +3,7 @@ target_link_libraries(layout_test PRIVATE tirx_layout)
 add_test(NAME layout COMMAND layout_test)
 
 add_executable(compiler_test compiler_test.c)
-target_link_libraries(compiler_test PRIVATE tirx_emit)
+target_link_libraries(compiler_test PRIVATE tirx_compiler Threads::Threads)
 add_test(NAME compiler COMMAND compiler_test)
 # What LLVM holds at a fatal error is abandoned, so this test does not look for leaks.
 add_test(NAME compiler_fatal_errors COMMAND compiler_test fatal)

@@ -5,9 +5,9 @@
 #include "emit/source.h"
 #include "output.h"
 #include "reference.h"
+#include "tools/common/signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,33 +32,9 @@ static bool fail_on_file(const char *verb, const char *path) {
   return false;
 }
 
-static void report_crash(int signal_number) {
-  static const char message[] =
-      "tirx-opt: internal error: the compiler crashed; please report this with its input\n";
-  (void)signal_number;
-  (void)!write(STDERR_FILENO, message, sizeof message - 1);
-  _exit(EXIT_FAILURE);
-}
-
-// A crash is a bug, but it too ends with a message and status 1. The handler has its own stack, in
-// case the thread's has run out.
-static void catch_crashes(void) {
-#if !__has_feature(address_sanitizer)
-  static char handler_stack[1 << 16];
-  sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
-#endif
-  const struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_ONSTACK};
-  const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
-  for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++) {
-    struct sigaction present;
-    if (sigaction(crashes[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
-      sigaction(crashes[i], &action, NULL);
-  }
-}
-
 static void process(void *user_data) {
   session *run = user_data;
-  catch_crashes();
+  tame_signals();
   const char *path = run->arguments.input_path, *name = strcmp(path, "-") ? path : "<stdin>";
   MlirStringRef source = tirx_bytes_view(&run->source);
   tirx_action action = tirx_driver_action(&run->driver);
@@ -110,8 +86,7 @@ static bool compile(session *run) {
 
 int main(int argc, char **argv) {
   static session run; // MLIR's pass registry points into it until the process ends
-  (void)signal(SIGPIPE, SIG_IGN);
-  (void)signal(SIGXFSZ, SIG_IGN);
+  tame_signals();
   if (argc == 2 && strcmp(argv[1], "--version") == 0) {
     (void)puts("tirx " TIRX_VERSION); // LLVM's own version follows
     (void)fflush(stdout);

@@ -1,0 +1,2 @@
+add_library(tirx_tool_common STATIC signals.c)
+target_compile_definitions(tirx_tool_common PRIVATE _GNU_SOURCE)

@@ -89,11 +89,6 @@ MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim) {
   return tirx_array_size(b, tirx_operand(dim, 0), (int)dimension);
 }
 
-static void set_segments(MlirOperation op, intptr_t count, const int32_t *sizes) {
-  tirx_set(op, "operandSegmentSizes",
-           mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, sizes));
-}
-
 // `sizes` has one for every dimension.
 static MlirValue allocate(tirx_builder *b, MlirType shaped, const MlirValue *sizes,
                           bool is_result) {
@@ -105,7 +100,7 @@ static MlirValue allocate(tirx_builder *b, MlirType shaped, const MlirValue *siz
   if (is_result)
     return tirx_value(b, "tile.result", tirx_strided_type(shaped), count, dynamic);
   MlirValue buffer = tirx_value(b, "memref.alloc", dense_type(shaped), count, dynamic);
-  set_segments(tirx_definition(buffer), 2, (int32_t[]){count, 0});
+  tirx_set_segments(tirx_definition(buffer), 2, (int32_t[]){count, 0});
   return buffer;
 }
 
@@ -180,7 +175,7 @@ static MlirValue slice_of(tirx_builder *b, MlirOperation op, MlirValue memref, M
   int32_t segments[] = {1, 0, 0, 0};
   for (intptr_t i = 1; i < TIRX_COUNT(segments); ++i)
     segments[i] = mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), i + arrays - 1);
-  set_segments(tirx_definition(view), TIRX_COUNT(segments), segments);
+  tirx_set_segments(tirx_definition(view), TIRX_COUNT(segments), segments);
   return view;
 }
 
@@ -253,7 +248,7 @@ static MlirValue section_of(tirx_builder *b, MlirValue whole, MlirValue part, in
   tirx_set_array(tirx_definition(view), "static_offsets", rank, offsets);
   tirx_set_array(tirx_definition(view), "static_sizes", rank, sizes);
   tirx_set_array(tirx_definition(view), "static_strides", rank, steps);
-  set_segments(tirx_definition(view), 4, (int32_t[]){1, 1, (int32_t)operands.count - 2, 0});
+  tirx_set_segments(tirx_definition(view), 4, (int32_t[]){1, 1, (int32_t)operands.count - 2, 0});
   return view;
 }
 

@@ -5,8 +5,11 @@
 // More products in one kernel would leave each too small an accumulator.
 enum { MAX_MEMBERS = 16, MAX_PRODUCTS = 2 };
 
-// Upstream fuses only values with one use. This op is a second one, and nothing erases it.
-static const char *const HOLD = "bufferization.dealloc_tensor";
+// Upstream fuses only values with one use. This adds a second, which nothing erases.
+static void hold(tirx_run *run, MlirValue result, tirx_ops *holds) {
+  tirx_builder b = tirx_after(run, tirx_definition(result));
+  TIRX_PUSH(run->arena, holds, tirx_op(&b, "bufferization.dealloc_tensor", 1, &result));
+}
 
 static tirx_ops generics_on_tensors(tirx_run *run, MlirOperation function) {
   tirx_ops generics = {0};
@@ -68,24 +71,61 @@ static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
       MlirValue result = tirx_result(*op, i);
       tirx_ops users = tirx_users(run->arena, result);
       TIRX_EACH (user, users) {
-        if (maps_elementwise(*user, result) && !widens_for_reduction(run, *user)) {
+        if (maps_elementwise(*user, result) && !widens_for_reduction(run, *user))
           tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
-        } else if (is_epilogue && tirx_is_generic(*user)) {
-          tirx_builder b = tirx_after(run, *op);
-          TIRX_PUSH(run->arena, out_holds, tirx_op(&b, HOLD, 1, &result));
-        }
+        else if (is_epilogue && tirx_is_generic(*user))
+          hold(run, result, out_holds);
       }
     }
   }
 }
 
+static bool reads_output(MlirOperation op, intptr_t output) {
+  return !tirx_is_unused(tirx_argument(tirx_body(op, 0), tirx_generic_input_count(op) + output));
+}
+
+// Upstream would keep such an output on the fused op, where every step of a reduction updates it.
+static void hold_updates(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
+  TIRX_EACH (op, generics)
+    for (intptr_t i = 0; i < tirx_result_count(*op); ++i)
+      if (reads_output(*op, i) && !tirx_generic_reductions(*op))
+        hold(run, tirx_result(*op, i), out_holds);
+}
+
+// Upstream may keep a producer's output, ahead of the consumer's, just to tell a loop's extent.
+// An input does that as well, and is not written.
+static void demote_idle_outputs(tirx_run *run, MlirOperation op) {
+  intptr_t idle = 0, count = tirx_result_count(op);
+  while (idle < count - 1 && tirx_is_unused(tirx_result(op, idle)) && !reads_output(op, idle))
+    ++idle;
+  if (idle == 0)
+    return;
+  MlirType *types = TIRX_NEW(run->arena, MlirType, count);
+  for (intptr_t i = idle; i < count; ++i)
+    types[i - idle] = tirx_type(tirx_result(op, i));
+  tirx_values yielded = tirx_operands(run->arena, tirx_terminator(op, 0), idle);
+  MlirOperation copy =
+      tirx_recreate(run, op, tirx_operands(run->arena, op, 0), count - idle, types);
+  tirx_yield(tirx_body(copy, 0), yielded.count, yielded.items);
+  tirx_set_segments(copy, 2,
+                    (int32_t[]){(int32_t)tirx_generic_input_count(copy), (int32_t)yielded.count});
+  for (intptr_t i = idle; i < count; ++i)
+    mlirValueReplaceAllUsesOfWith(tirx_result(op, i), tirx_result(copy, i - idle));
+  mlirOperationDestroy(op);
+}
+
 static void fuse_producers(tirx_run *run, MlirOperation function) {
   duplicate_cheap_ops(run, generics_on_tensors(run, function));
   tirx_ops holds = {0};
-  hold_epilogues(run, generics_on_tensors(run, function), &holds);
+  tirx_ops generics = generics_on_tensors(run, function);
+  hold_epilogues(run, generics, &holds);
+  hold_updates(run, generics, &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
-  TIRX_EACH (hold, holds)
-    mlirOperationDestroy(*hold);
+  TIRX_EACH (op, holds)
+    mlirOperationDestroy(*op);
+  generics = generics_on_tensors(run, function);
+  TIRX_EACH (op, generics)
+    demote_idle_outputs(run, *op);
   tirx_run_upstream(run, "resolve-ranked-shaped-type-result-dims,canonicalize,cse");
 }
 

@@ -34,6 +34,11 @@ bool tirx_is_array_program(MlirOperation function) {
   return false;
 }
 
+void tirx_set_segments(MlirOperation op, intptr_t count, const int32_t *sizes) {
+  tirx_set(op, "operandSegmentSizes",
+           mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, sizes));
+}
+
 intptr_t tirx_generic_output_count(MlirOperation op) {
   return tirx_operand_count(tirx_terminator(op, 0));
 }
@@ -145,7 +150,7 @@ MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirVa
   tirx_set(op, "iterator_types", mlirArrayAttrGet(context, rank, iterators));
   tirx_set(op, "indexing_maps",
            mlirArrayAttrGet(context, 2, (MlirAttribute[]){identity, identity}));
-  tirx_set(op, "operandSegmentSizes", mlirDenseI32ArrayGet(context, 2, (int32_t[]){1, 1}));
+  tirx_set_segments(op, 2, (int32_t[]){1, 1});
   MlirType element = tirx_element(tirx_type(destination));
   MlirBlock body = tirx_add_block(op, 0, TIRX_TYPES(element, element));
   tirx_builder inside = tirx_at_end(b, body);

@@ -359,7 +359,7 @@ const char *tirx_kernel_describe(tirx_arena *arena, tirx_ops ops, tirx_kernel *o
       anchor = out_kernel->members.count;
     TIRX_PUSH(arena, &out_kernel->members, member);
   }
-  if (anchor < 0)
+  if (!out_kernel->members.items)
     return "it is empty";
   take_axes_from(out_kernel, &out_kernel->members.items[anchor]);
   if (!align_members(out_kernel) || extracts_from_member(arena, out_kernel))

@@ -11,7 +11,8 @@ typedef struct {
   tirx_span parallel;    // The tiled parallel axes.
   tirx_span accumulated; // What the reduction loops carry.
   int reduced;           // The tiled reduction axis, if there is one.
-  tirx_values carried;   // Before, in or after the reduction loops, as the nest is.
+  intptr_t carried_count;
+  MlirValue *carried; // Before, in or after the reduction loops, as the nest is.
 } builder;
 
 static tirx_scalar_code enter(builder *kb, const tirx_member *member) {
@@ -120,22 +121,22 @@ static void step_sums(builder *kb) {
       }
       tirx_scalar_code_run(&code);
     }
-    kb->carried.items[i] = kernel->kind == TIRX_KERNEL_CONTRACTION
-                               ? multiply_step(kb, &code, sum, kb->carried.items[i])
-                               : combine_step(kb, &code, sum, kb->carried.items[i]);
+    kb->carried[i] = kernel->kind == TIRX_KERNEL_CONTRACTION
+                         ? multiply_step(kb, &code, sum, kb->carried[i])
+                         : combine_step(kb, &code, sum, kb->carried[i]);
   }
 }
 
 static void step_recurrence(builder *kb) {
   tirx_scalar_code code = enter(kb, kb->nest.kernel->anchor);
   MlirOperation op = code.member->op;
-  for (intptr_t i = 0; i < kb->carried.count; ++i)
+  for (intptr_t i = 0; i < kb->carried_count; ++i)
     tirx_tiled_bind(kb->arena, &code.values,
                     tirx_argument(tirx_body(op, 0), tirx_generic_input_count(op) + i),
-                    (tirx_tiled){kb->carried.items[i], kb->accumulated});
+                    (tirx_tiled){kb->carried[i], kb->accumulated});
   tirx_scalar_code_run(&code);
-  for (intptr_t i = 0; i < kb->carried.count; ++i)
-    kb->carried.items[i] = tirx_tiled_arrange(
+  for (intptr_t i = 0; i < kb->carried_count; ++i)
+    kb->carried[i] = tirx_tiled_arrange(
         &kb->nest, tirx_scalar_code_value(&code, tirx_generic_yielded(op, i)), kb->accumulated);
 }
 
@@ -150,15 +151,15 @@ static void build_loops(builder *kb, int count, const int *axes) {
   MlirValue zero = tirx_index(&outside, 0);
   MlirValue step = tirx_index(&outside, nest->kernel->axes[*axes].tile);
   MlirOperation loop =
-      tirx_for(&outside, zero, nest->sizes[*axes], step, kb->carried.count, kb->carried.items);
+      tirx_for(&outside, zero, nest->sizes[*axes], step, kb->carried_count, kb->carried);
   nest->b = tirx_at_end(&outside, tirx_body(loop, 0));
   nest->origins[*axes] = tirx_for_variable(loop);
-  for (intptr_t i = 0; i < kb->carried.count; ++i)
-    kb->carried.items[i] = tirx_for_carried(loop, i);
+  for (intptr_t i = 0; i < kb->carried_count; ++i)
+    kb->carried[i] = tirx_for_carried(loop, i);
   build_loops(kb, count - 1, axes + 1);
-  tirx_yield(tirx_body(loop, 0), kb->carried.count, kb->carried.items);
-  for (intptr_t i = 0; i < kb->carried.count; ++i)
-    kb->carried.items[i] = tirx_result(loop, i);
+  tirx_yield(tirx_body(loop, 0), kb->carried_count, kb->carried);
+  for (intptr_t i = 0; i < kb->carried_count; ++i)
+    kb->carried[i] = tirx_result(loop, i);
   nest->b = outside;
 }
 
@@ -168,12 +169,11 @@ static void build_reduction(builder *kb) {
   tirx_scalar_code code = enter(kb, kernel->anchor);
   MlirOperation op = kernel->anchor->op;
   bool is_recurrence = kernel->kind == TIRX_KERNEL_RECURRENCE;
-  intptr_t count = is_recurrence ? tirx_generic_output_count(op) : kernel->sums.count;
-  for (intptr_t i = 0; i < count; ++i) {
+  for (intptr_t i = 0; i < kb->carried_count; ++i) {
     tirx_tiled initial = is_recurrence
                              ? tirx_scalar_code_read(&code, tirx_generic_input_count(op) + i)
                              : tirx_tiled_scalar(identity_of(&nest->b, &kernel->sums.items[i]));
-    TIRX_PUSH(kb->arena, &kb->carried, tirx_tiled_arrange(nest, initial, kb->accumulated));
+    kb->carried[i] = tirx_tiled_arrange(nest, initial, kb->accumulated);
   }
   int axes[TIRX_MAX_LOOPS], axis_count = 0;
   for (int axis = 0; axis < kernel->axis_count; ++axis)
@@ -195,7 +195,7 @@ static bool is_same_number(MlirValue left, MlirValue right) {
 // Joins the accumulator and the output's initial value, and rounds once.
 static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum *sum) {
   tirx_nest *nest = &kb->nest;
-  tirx_tiled total = {kb->carried.items[sum - nest->kernel->sums.items], kb->parallel};
+  tirx_tiled total = {kb->carried[sum - nest->kernel->sums.items], kb->parallel};
   for (int d = 0; d < kb->accumulated.rank; ++d) {
     if (kb->accumulated.axes[d] != kb->reduced)
       continue;
@@ -218,7 +218,7 @@ static tirx_tiled finish_output(builder *kb, tirx_scalar_code *code, intptr_t ou
   if (!code->member->reductions)
     return tirx_scalar_code_value(code, tirx_generic_yielded(code->member->op, output));
   if (kernel->kind == TIRX_KERNEL_RECURRENCE)
-    return (tirx_tiled){kb->carried.items[output], kb->accumulated};
+    return (tirx_tiled){kb->carried[output], kb->accumulated};
   const tirx_sum *sum = kernel->sums.items;
   while (sum->member != code->member || sum->output != output)
     ++sum;
@@ -265,6 +265,10 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
           tirx_span_of(kernel, kernel->kind == TIRX_KERNEL_REDUCTION ? ~0U : parallel_axes),
       .reduced = reduced.rank ? reduced.axes[0] : TIRX_NO_AXIS,
   };
+  kb.carried_count = kernel->kind == TIRX_KERNEL_RECURRENCE
+                         ? tirx_generic_output_count(kernel->anchor->op)
+                         : kernel->sums.count;
+  kb.carried = TIRX_NEW(kb.arena, MlirValue, kb.carried_count + 1);
   enter_grid(&kb);
   if (kernel->kind != TIRX_KERNEL_ELEMENTWISE)
     build_reduction(&kb);

@@ -35,8 +35,7 @@ MlirOperation tirx_forall_create(tirx_builder *b, int rank, const MlirValue *siz
   tirx_set_array(forall, "staticLowerBound", rank, zeros);
   tirx_set_array(forall, "staticUpperBound", rank, dynamic);
   tirx_set_array(forall, "staticStep", rank, steps);
-  tirx_set(forall, "operandSegmentSizes",
-           mlirDenseI32ArrayGet(b->run->context, 4, (int32_t[]){0, rank, 0, 0}));
+  tirx_set_segments(forall, 4, (int32_t[]){0, rank, 0, 0});
   tirx_builder inside = tirx_at_end(b, tirx_add_block(forall, 0, rank, types));
   tirx_add_block(tirx_create(&inside, "scf.forall.in_parallel", TIRX_NONE, TIRX_NONE, 1), 0,
                  TIRX_NONE);

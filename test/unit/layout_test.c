@@ -324,7 +324,7 @@ static void check_atoms(const tirx_layout *layout, const tirx_shape *shape, cons
   for (int d = 0; d < RANK; d++)
     grid.extents[d] = shape->extents[d] / atom->shape.extents[d];
   for (int64_t index = 0; index < tirx_shape_size(shape); index++) {
-    int64_t at[RANK], outer[RANK], inner[RANK];
+    int64_t at[RANK] = {0}, outer[RANK], inner[RANK];
     split_index(shape, index, at);
     for (int d = 0; d < RANK; d++) {
       outer[d] = at[d] / atom->shape.extents[d];

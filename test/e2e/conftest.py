@@ -1,0 +1,53 @@
+"""Options and fixtures of the end-to-end tests.
+
+By default they run both targets in the simulator. On a Hopper machine:
+
+    pytest test/e2e --device=cuda --build=DIR -n 8 [--memcheck]
+"""
+
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Tools
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("tirx")
+    group.addoption("--build", default=str(ROOT / "build"), help="the build folder, with bin/")
+    group.addoption("--device", default="sim", choices=["sim", "cuda"], help="where kernels run")
+    group.addoption("--arch", action="append", help="default: both, or sm_90a with --device cuda")
+    group.addoption(
+        "--memcheck",
+        nargs="?",
+        const="compute-sanitizer",
+        metavar="PROGRAM",
+        help="run every kernel under compute-sanitizer's memcheck",
+    )
+    group.addoption(
+        "--random-programs",
+        default="0:12",
+        metavar="FIRST:END",
+        help="the seeds of the generated programs",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.getoption
+    if "arch" in metafunc.fixturenames:
+        default = ["sm_90a"] if option("--device") == "cuda" else ["sm_100a", "sm_90a"]
+        metafunc.parametrize("arch", option("--arch") or default, scope="session")
+    if "program_seed" in metafunc.fixturenames:
+        first, end = option("--random-programs").split(":")
+        metafunc.parametrize("program_seed", range(int(first), int(end)))
+
+
+@pytest.fixture(scope="session")
+def tirx(request, arch, tmp_path_factory):
+    option = request.config.getoption
+    return Tools(
+        binaries=Path(option("--build")).resolve() / "bin",
+        arch=arch,
+        device=option("--device"),
+        memcheck=option("--memcheck"),
+        scratch=tmp_path_factory.mktemp(arch),
+    )

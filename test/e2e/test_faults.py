@@ -1,0 +1,120 @@
+"""Kinds of fault that pipelining, specializing compilers are known for."""
+
+import numpy as np
+import pytest
+from contractions import MATMUL
+from harness import PROGRAMS, assert_close, normal, rounded
+from references import softmax
+
+SEEDS = [1, 2]
+FOUR_STAGES = "tile=128x128x64,stages=4,scheduler=persistent"
+
+
+def check_matmul(tirx, m, n, k, seed=0, **options):
+    a, b = MATMUL.operands(seed, m=m, n=n, k=k)
+    assert_close(tirx.run(MATMUL.on_tensors(), [a, b], seed=seed, **options).output, a @ b, "bf16")
+
+
+def rows_for_three_tiles_each(tirx):
+    """A real GPU has more SMs to keep busy than the two of the simulator."""
+    return 128 * 3 * (2 if tirx.device == "sim" else 160)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("k", [5 * 64, 7 * 64 - 1])
+def test_phase_carries_across_tiles(tirx, k, seed):
+    check_matmul(tirx, rows_for_three_tiles_each(tirx), 128, k, seed, schedule=FOUR_STAGES)
+
+
+@pytest.mark.parametrize("k", [0, 64, 128, 63, 127])
+def test_loop_shorter_than_the_pipeline(tirx, k):
+    check_matmul(tirx, rows_for_three_tiles_each(tirx), 128, k, schedule=FOUR_STAGES)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_loop_loads_what_it_stored_a_step_before(tirx, seed):
+    states, w = normal("bf16", (3, 6, 128, 64), (64, 64), seed=seed)
+    w /= 8
+    result = tirx.run(PROGRAMS / "recurrence.mlir", [states, w], seed=seed).output
+    for step in range(5):
+        states[:, step + 1] = rounded(states[:, step] @ w, "bf16")
+    assert_close(result, states, "bf16")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_loop_reads_a_buffer_and_then_refills_it(tirx, seed):
+    slot, fresh, b = normal("bf16", (3, 128, 64), (3, 128, 320), (320, 64), seed=seed)
+    run = tirx.run(PROGRAMS / "refill.mlir", [slot, fresh, b], outputs=2, seed=seed)
+    assert_close(run.outputs[0], np.concatenate([slot, fresh[..., :-64]], -1) @ b, "bf16")
+    np.testing.assert_array_equal(run.outputs[1], fresh[..., -64:])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_gather_tma_and_a_bias_staged_before_the_loop(tirx, seed):
+    m = rows_for_three_tiles_each(tirx) - 9
+    a, b, bias = normal("bf16", (100, 200), (200, 128), (m, 128), seed=seed)
+    rows = np.random.default_rng(seed).integers(0, 100, m, np.int64)
+    result = tirx.run(PROGRAMS / "mixed_producers.mlir", [a, rows, b, bias], seed=seed).output
+    assert_close(result, a[rows] @ b + bias, "bf16")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_two_products_share_an_accumulator(tirx, seed):
+    m = rows_for_three_tiles_each(tirx)
+    a, b, c, d = normal("f16", (m, 200), (200, 128), (m, 200), (128, 200), seed=seed)
+    result = tirx.run(PROGRAMS / "shared_accumulator.mlir", [a, b, c, d], seed=seed).output
+    assert_close(result, a @ b + c @ d.T, "f16")
+
+
+@pytest.mark.parametrize("name", ["arg0", "arg1", "result0"])
+def test_one_pointer_is_off_by_two_bytes(tirx, name):
+    check_matmul(tirx, 136, 136, 136, views={name: "offset=1"})
+
+
+@pytest.mark.parametrize("columns", [466, 464, 1])
+def test_ragged_store_leaves_its_neighbours(tirx, columns):
+    # tirx-run fails if any byte between the rows changes.
+    check_matmul(tirx, 130, columns, 64, views={"arg1": "pitch=512", "result0": "pitch=512"})
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+def test_staging_buffers_drain_before_reuse_and_exit(tirx, seed):
+    # With one step to a tile, each epilogue follows hard on the one before.
+    check_matmul(tirx, rows_for_three_tiles_each(tirx), 256, 16, seed)
+
+
+@pytest.mark.parametrize("pitch", [2**24, 2**24 + 1], ids=["aligned", "unaligned"])
+@pytest.mark.parametrize("name", ["arg0", "result0"])
+def test_offsets_past_32_bits(tirx, name, pitch):
+    if tirx.device == "sim":
+        pytest.skip("simulating a buffer of 4 GiB takes four times that much memory")
+    check_matmul(tirx, 130, 64, 64, views={name: f"pitch={pitch}"})
+
+
+def test_shared_memory_overflow_is_an_error(tirx):
+    message = tirx.refusal(MATMUL.on_tensors(), schedule="tile=128x256x64,stages=16")
+    assert "error" in message
+    assert "shared memory" in message
+
+
+def test_accumulators_of_384_columns_fit(tirx):
+    a, b = normal("bf16", (300, 136), (136, 384))
+    assert_close(tirx.run(PROGRAMS / "three_accumulators.mlir", [a, b]).output, a @ b, "bf16")
+
+
+def test_queries_that_see_no_key(tirx):
+    q, k, v = normal("bf16", (130, 64), (300, 64), (300, 64))
+    first_keys = np.random.default_rng(0).integers(0, 300, 130, np.int32)
+    first_keys[:3] = [300, 299, 128]  # None, the very last only, and none of the first two blocks.
+    result = tirx.run(PROGRAMS / "masked_rows.mlir", [q, k, v, first_keys]).output
+    scores = np.where(np.arange(300) >= first_keys[1:, None], q[1:] @ k.T, -np.inf)
+    np.testing.assert_array_equal(result[0], 0)
+    assert_close(result[1:], softmax(scores) @ v, "bf16")
+
+
+def test_attribute_with_too_few_entries_is_a_located_error(tirx):
+    message = tirx.refusal("""func.func @main(%a: memref<4x8x8xf32>, %i: index) {
+      %x = tile.load %a[%i, %i, %i] dims [1] : memref<4x8x8xf32> -> tensor<8x8xf32>
+      return
+    }""")
+    assert ".mlir:2:12: error: 'tile.load' op" in message

@@ -5,6 +5,9 @@
 // More products in one kernel would leave each too small an accumulator.
 enum { MAX_MEMBERS = 16, MAX_PRODUCTS = 2 };
 
+// Merging a chain takes upstream quadratic time, so long ones are cut into pieces of this length.
+enum { MAX_MERGED = 256 };
+
 // Upstream fuses only values with one use. This adds a second, which nothing erases.
 static void hold(tirx_run *run, MlirValue result, tirx_ops *holds) {
   tirx_builder b = tirx_after(run, tirx_definition(result));
@@ -120,6 +123,8 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   tirx_ops generics = generics_on_tensors(run, function);
   hold_epilogues(run, generics, &holds);
   hold_updates(run, generics, &holds);
+  for (intptr_t i = MAX_MERGED; i < generics.count; i += MAX_MERGED)
+    hold(run, tirx_result(generics.items[i], 0), &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
   TIRX_EACH (op, holds)
     mlirOperationDestroy(*op);

@@ -34,6 +34,8 @@ static tirx_tile_request read_request(tirx_run *run) {
 }
 
 static const char *describe_size(tirx_arena *arena, MlirValue array, int dimension) {
+  while (tirx_is(tirx_definition(array), "memref.cast"))
+    array = tirx_operand(tirx_definition(array), 0);
   if (mlirValueIsABlockArgument(array))
     return tirx_arena_format(arena, "dimension %d of argument %ld", dimension,
                              (long)mlirBlockArgumentGetArgNumber(array));
@@ -199,7 +201,8 @@ static void check_array_uses(tirx_run *run, MlirValue value) {
     if (mlirTypeIsATensor(tirx_type(value)) && !tirx_is_array_op(*user) &&
         !tirx_is(*user, "func.return"))
       tirx_fail(run, *user,
-                "'%s' is not supported on whole tensors; express it with linalg.generic",
+                "'%s' cannot use an argument tensor or the result of a linalg or tensor op; "
+                "whole tensors go to linalg ops, and tiles come from tile ops",
                 tirx_op_name(*user));
 }
 

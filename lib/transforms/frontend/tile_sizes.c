@@ -67,8 +67,9 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
                        : fmax(m * n / FMA_PER_CYCLE, (m + n) / FMA_OPERANDS_PER_CYCLE);
   double bytes = (double)tirx_element_bytes(tirx_type(kernel->sums.items[0].factors[0]));
   double load = (m + products * n) * bytes / LOAD_BYTES_PER_CYCLE;
-  double tile_cycles = TILE_START_CYCLES + depth * fmax(products * compute, load) +
-                       m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
+  // Loads overlap the arithmetic, but count in full: they take their share of power and of L2.
+  double tile_cycles =
+      TILE_START_CYCLES + depth * (products * compute + load) + m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
   return ceil(tiles / target->sm_count) * tile_cycles;
 }
 

@@ -12,7 +12,7 @@
 // LARGE: tile.mma {{.*}} : tensor<128x64xbf16>, tensor<64x256xbf16> -> tensor<128x256xf32>
 // ASKED: tile.mma {{.*}} : tensor<128x32xbf16>, tensor<32x128xbf16> -> tensor<128x128xf32>
 // MALFORMED: error: {{.*}}MxNxK
-!large = memref<4096x4096xbf16>
+!large = memref<8192x8192xbf16>
 func.func @large(%a: !large, %b: !large, %c: !large) {
   linalg.matmul ins(%a, %b : !large, !large) outs(%c : !large)
   return

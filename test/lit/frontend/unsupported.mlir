@@ -127,3 +127,11 @@ func.func @launch_in_loop(%n: index, %step: index) {
   }
   return
 }
+
+// -----
+
+func.func @tensor_as_tile(%x: tensor<8xf32>, %y: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{'tile.store' cannot use an argument tensor}}
+  tile.store %x, %y[%i] : tensor<8xf32>, memref<8xf32>
+  return
+}

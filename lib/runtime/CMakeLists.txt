@@ -6,10 +6,6 @@ set(sources
 add_library(tirx_runtime_objects OBJECT ${sources})
 set_target_properties(tirx_runtime_objects PROPERTIES C_VISIBILITY_PRESET hidden)
 
-if(NOT TARGET tirx_sim)
-  return()
-endif()
-
 add_library(tirx_runtime STATIC $<TARGET_OBJECTS:tirx_runtime_objects>)
 target_link_libraries(tirx_runtime PUBLIC tirx_sim Threads::Threads ${CMAKE_DL_LIBS})
 

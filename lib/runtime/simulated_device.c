@@ -11,6 +11,12 @@
 
 enum { ALLOCATION_ALIGNMENT = 256, MAX_SM_COUNT = 1024 };
 
+typedef struct allocation {
+  uint8_t *states; ///< of each byte; the data follows in the same block of the heap
+  uint8_t *data;   ///< also its address on the device
+  size_t size;
+} allocation;
+
 typedef struct simulated_device {
   tirx_device base;
   uint64_t seed;
@@ -18,8 +24,9 @@ typedef struct simulated_device {
   uint32_t tolerated_kinds;
   /// Held for a whole kernel, so that launches from several threads are ordered as on one stream.
   pthread_mutex_t lock;
-  tirx_sim_buffer *buffers; ///< a buffer's address is its host pointer
-  size_t buffer_count;
+  allocation *allocations;
+  tirx_sim_buffer *buffers; ///< what kernels see of each allocation
+  size_t allocation_count;
   tirx_sim_report last_report;
 } simulated_device;
 
@@ -41,46 +48,67 @@ static tirx_error *take_finding(tirx_sim_report *report) {
 
 //===-- Memory ------------------------------------------------------------------------------===//
 
-static tirx_sim_buffer *find_buffer(simulated_device *simulator, const void *memory, size_t size) {
-  for (size_t index = 0; index < simulator->buffer_count; ++index) {
-    tirx_sim_buffer *buffer = &simulator->buffers[index];
-    uint64_t offset = (uintptr_t)memory - buffer->address;
-    if (offset < buffer->size && size <= buffer->size - offset)
-      return buffer;
+static allocation *find_allocation(simulated_device *simulator, const void *memory, size_t size) {
+  for (size_t index = 0; index < simulator->allocation_count; ++index) {
+    allocation *block = &simulator->allocations[index];
+    size_t offset = (uintptr_t)memory - (uintptr_t)block->data;
+    if (offset < block->size && size <= block->size - offset)
+      return block;
   }
   return NULL;
 }
 
+static uint8_t *states_at(const allocation *block, const void *memory) {
+  return block->states + ((const uint8_t *)memory - block->data);
+}
+
+static bool add_allocation(simulated_device *simulator, allocation block) {
+  size_t count = simulator->allocation_count + 1;
+  allocation *allocations = realloc(simulator->allocations, count * sizeof *allocations);
+  if (!allocations)
+    return false;
+  simulator->allocations = allocations;
+  tirx_sim_buffer *buffers = realloc(simulator->buffers, count * sizeof *buffers);
+  if (!buffers)
+    return false;
+  simulator->buffers = buffers;
+  simulator->allocation_count = count;
+  allocations[count - 1] = block;
+  buffers[count - 1] =
+      (tirx_sim_buffer){"buffer", (uintptr_t)block.data, block.data, block.size, block.states};
+  return true;
+}
+
 static tirx_error *simulated_allocate(tirx_device *device, size_t size, void **out_memory) {
   simulated_device *simulator = as_simulated(device);
-  // The data follows the states in one block of untouched pages, so a large buffer is cheap.
   _Static_assert(TIRX_SIM_BYTE_UNDEFINED == 0, "calloc marks the bytes undefined");
-  uint8_t *states = size < PTRDIFF_MAX / 4 ? calloc(2 * size + ALLOCATION_ALIGNMENT, 1) : NULL;
-  pthread_mutex_lock(&simulator->lock);
-  tirx_sim_buffer *buffers =
-      states ? realloc(simulator->buffers, (simulator->buffer_count + 1) * sizeof *buffers) : NULL;
-  if (buffers) {
-    uint8_t *data = states + size;
-    data += -(uintptr_t)data % ALLOCATION_ALIGNMENT;
-    buffers[simulator->buffer_count++] = (tirx_sim_buffer){
-        .name = "buffer", .address = (uintptr_t)data, .data = data, .size = size, .states = states};
-    simulator->buffers = buffers;
-    *out_memory = data;
+  allocation block = {.size = size};
+  block.states = size < PTRDIFF_MAX / 4 ? calloc(2 * size + ALLOCATION_ALIGNMENT, 1) : NULL;
+  bool is_added = false;
+  if (block.states) {
+    block.data = block.states + size;
+    block.data += -(uintptr_t)block.data % ALLOCATION_ALIGNMENT;
+    pthread_mutex_lock(&simulator->lock);
+    is_added = add_allocation(simulator, block);
+    pthread_mutex_unlock(&simulator->lock);
   }
-  pthread_mutex_unlock(&simulator->lock);
-  if (buffers)
-    return NULL;
-  free(states);
-  return tirx_error_format("cannot allocate %zu bytes of simulated memory", size);
+  if (!is_added) {
+    free(block.states);
+    return tirx_error_format("cannot allocate %zu bytes of simulated memory", size);
+  }
+  *out_memory = block.data;
+  return NULL;
 }
 
 static void simulated_free(tirx_device *device, void *memory) {
   simulated_device *simulator = as_simulated(device);
   pthread_mutex_lock(&simulator->lock);
-  tirx_sim_buffer *buffer = find_buffer(simulator, memory, 0);
-  if (buffer) {
-    free(buffer->states);
-    *buffer = simulator->buffers[--simulator->buffer_count];
+  allocation *block = find_allocation(simulator, memory, 0);
+  if (block) {
+    free(block->states);
+    size_t last = --simulator->allocation_count;
+    simulator->buffers[block - simulator->allocations] = simulator->buffers[last];
+    *block = simulator->allocations[last];
   }
   pthread_mutex_unlock(&simulator->lock);
 }
@@ -94,23 +122,23 @@ static tirx_error *simulated_write(tirx_device *device, void *memory, const void
                                    size_t size) {
   simulated_device *simulator = as_simulated(device);
   pthread_mutex_lock(&simulator->lock);
-  tirx_sim_buffer *buffer = find_buffer(simulator, memory, size);
-  if (buffer) {
+  const allocation *block = find_allocation(simulator, memory, size);
+  if (block) {
     if (host)
       memcpy(memory, host, size);
     else
       memset(memory, 0, size);
-    memset(buffer->states + ((uintptr_t)memory - buffer->address), TIRX_SIM_BYTE_DEFINED, size);
+    memset(states_at(block, memory), TIRX_SIM_BYTE_DEFINED, size);
   }
   pthread_mutex_unlock(&simulator->lock);
-  return buffer ? NULL : outside_allocations(size);
+  return block ? NULL : outside_allocations(size);
 }
 
 static tirx_error *simulated_read(tirx_device *device, const void *memory, size_t size,
                                   void *out_host) {
   simulated_device *simulator = as_simulated(device);
   pthread_mutex_lock(&simulator->lock);
-  bool is_allocated = find_buffer(simulator, memory, size);
+  bool is_allocated = find_allocation(simulator, memory, size);
   if (is_allocated)
     memcpy(out_host, memory, size);
   pthread_mutex_unlock(&simulator->lock);
@@ -128,16 +156,16 @@ static tirx_error *simulated_synchronize(tirx_device *device, void *stream) {
   return NULL;
 }
 
-uint8_t *tirx_simulator_watch(tirx_device *device, void *memory, const char *name,
-                              bool is_read_only) {
+uint8_t *tirx_simulator_expose(tirx_device *device, void *memory, size_t size, const char *name,
+                               bool is_read_only) {
   simulated_device *simulator = as_simulated(device);
   uint8_t *states = NULL;
   pthread_mutex_lock(&simulator->lock);
-  tirx_sim_buffer *buffer = find_buffer(simulator, memory, 0);
-  if (buffer) {
-    buffer->name = name;
-    buffer->read_only = is_read_only;
-    states = buffer->states;
+  allocation *block = find_allocation(simulator, memory, size);
+  if (block) {
+    states = states_at(block, memory);
+    simulator->buffers[block - simulator->allocations] =
+        (tirx_sim_buffer){name, (uintptr_t)memory, memory, size, states, is_read_only};
   }
   pthread_mutex_unlock(&simulator->lock);
   return states;
@@ -240,7 +268,7 @@ static tirx_error *run_locked(simulated_device *simulator, const simulated_modul
                               tirx_sim_launch *run) {
   pthread_mutex_lock(&simulator->lock);
   run->buffers = simulator->buffers;
-  run->buffer_count = simulator->buffer_count;
+  run->buffer_count = simulator->allocation_count;
   run->seed = simulator->seed;
   run->tolerated_kinds = simulator->tolerated_kinds;
   bool is_clean = tirx_sim_run(module->code, run, &simulator->last_report);
@@ -283,8 +311,9 @@ static tirx_error *simulated_launch(tirx_device *device, void *loaded,
 
 static void simulated_destroy(tirx_device *device) {
   simulated_device *simulator = as_simulated(device);
-  for (size_t index = 0; index < simulator->buffer_count; ++index)
-    free(simulator->buffers[index].states);
+  for (size_t index = 0; index < simulator->allocation_count; ++index)
+    free(simulator->allocations[index].states);
+  free(simulator->allocations);
   free(simulator->buffers);
   tirx_sim_report_clear(&simulator->last_report);
   pthread_mutex_destroy(&simulator->lock);

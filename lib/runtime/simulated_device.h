@@ -5,10 +5,10 @@
 
 #include "tirx/runtime.h"
 
-/// Names an allocation in findings, and gives its tirx_sim_byte_state of each byte, which the
-/// caller may read and change between launches. `name` must outlive the allocation.
-uint8_t *tirx_simulator_watch(tirx_device *device, void *memory, const char *name,
-                              bool is_read_only);
+/// Shows kernels only these bytes of their allocation, under a name that must outlive it. Gives the
+/// tirx_sim_byte_state of each, which the caller may read and change between launches.
+uint8_t *tirx_simulator_expose(tirx_device *device, void *memory, size_t size, const char *name,
+                               bool is_read_only);
 
 /// Lets kernels run past the findings in `kinds`, a set of (1 << tirx_sim_kind).
 void tirx_simulator_tolerate(tirx_device *device, uint32_t kinds);

@@ -1,7 +1,3 @@
-if(NOT TARGET tirx_runtime)
-  return()
-endif()
-
 find_package(Threads REQUIRED)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 find_program(TIRX_TEST_PTXAS ptxas HINTS /usr/local/cuda/bin)

@@ -176,17 +176,22 @@ def test_written_arguments_are_outputs(device):
 
 
 @pytest.mark.parametrize(
-    ("options", "views", "message"),
+    ("options", "views", "on_gpu", "simulated"),
     [
-        ({"shift": 1}, [], "wrote outside it, at byte 32"),
-        ({"shift": -1}, [], "wrote outside it, at byte -1"),
-        ({}, ["--view=y=pitch=5"], "wrote outside it, at byte 16"),
-        ({"count": 1, "shift": 4, "destination": "x"}, [], "wrote to it, though it is an input"),
+        ({"shift": 1}, [], "wrote outside it, at byte 32", "byte 32 of"),
+        ({"shift": -1}, [], "wrote outside it, at byte -1", "byte -1 of"),
+        ({}, ["--view=y=pitch=5"], "wrote outside it, at byte 16", "byte 16 of"),
+        (
+            {"count": 1, "shift": 4, "destination": "x"},
+            [],
+            "wrote to it, though it is an input",
+            "byte 4 of buffer 'x'",
+        ),
     ],
 )
-def test_stray_writes_are_caught(device, options, views, message):
+def test_stray_writes_are_caught(device, options, views, on_gpu, simulated):
     error = fails(*copy_flags("f32", (2, 4), **options), device, *views, "--output=y.npy")
-    assert (message if device == "--device=cuda" else "out-of-bounds") in error
+    assert (on_gpu if device == "--device=cuda" else simulated) in error
     assert not list(Path().iterdir())
 
 

@@ -48,9 +48,11 @@ tirx_error *tirx_guarded_buffer_upload(tirx_guarded_buffer *buffer, tirx_device 
   TIRX_RETURN_IF_ERROR(tirx_device_write(device, memory, buffer->image.data, size));
   if (tirx_device_arch(device))
     return NULL;
-  uint8_t *states = tirx_simulator_watch(device, memory, buffer->name, !buffer->is_written);
-  memset(states, TIRX_SIM_BYTE_FORBIDDEN, size);
-  tirx_array_mark(&buffer->array, (char *)states + buffer->first_byte, buffer->strides,
+  size_t span = size - buffer->first_byte - GUARD_BYTES;
+  uint8_t *states = tirx_simulator_expose(device, buffer->memory + buffer->first_byte, span,
+                                          buffer->name, !buffer->is_written);
+  memset(states, TIRX_SIM_BYTE_FORBIDDEN, span);
+  tirx_array_mark(&buffer->array, (char *)states, buffer->strides,
                   buffer->is_poisoned ? TIRX_SIM_BYTE_UNDEFINED : TIRX_SIM_BYTE_DEFINED);
   buffer->states = states;
   return NULL;
@@ -113,7 +115,7 @@ tirx_error *tirx_guarded_buffer_check_filled(const tirx_guarded_buffer *buffer,
   if (buffer->states) {
     tirx_array states;
     TIRX_RETURN_IF_ERROR(tirx_array_create(array->element, array->rank, array->sizes, &states));
-    tirx_array_gather(&states, (const char *)buffer->states + buffer->first_byte, buffer->strides);
+    tirx_array_gather(&states, (const char *)buffer->states, buffer->strides);
     index = find_uniform_element(&states, TIRX_SIM_BYTE_UNDEFINED);
     tirx_array_clear(&states);
   } else if (tirx_element_is_float(array->element) && !inputs_hold_poison) {

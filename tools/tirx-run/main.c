@@ -8,8 +8,8 @@
 #include "runtime/error.h"
 #include "runtime/executable.h"
 #include "runtime/simulated_device.h"
+#include "tools/common/signals.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -151,8 +151,7 @@ static tirx_error *dispatch(run *run) {
 }
 
 int main(int count, char **arguments) {
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
+  tame_signals();
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ); // keeps its order with the errors
 
   run run = {0};

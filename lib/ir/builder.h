@@ -116,5 +116,8 @@ MlirOperation tirx_for_extend(tirx_run *run, MlirOperation loop, intptr_t count,
                               const MlirValue *initial);
 // Removes the values that scf.for and scf.if ops in `root` carry in vain, and all dead ops.
 void tirx_prune(tirx_run *run, MlirOperation root);
+// Likewise, and ops with effects go too unless they are wanted, or a wanted op needs their results.
+void tirx_prune_to(tirx_run *run, MlirOperation root,
+                   bool (*is_wanted)(MlirOperation op, void *data), void *data);
 
 #endif

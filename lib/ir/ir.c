@@ -194,3 +194,8 @@ int64_t tirx_element_bytes(MlirType type) {
 MlirType tirx_tile_type(const tirx_shape *shape, MlirType element) {
   return mlirRankedTensorTypeGet(shape->rank, shape->extents, element, mlirAttributeGetNull());
 }
+
+void tirx_set_segments(MlirOperation op, intptr_t count, const int32_t *sizes) {
+  tirx_set(op, "operandSegmentSizes",
+           mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, sizes));
+}

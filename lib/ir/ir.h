@@ -89,6 +89,8 @@ void tirx_set_integer(MlirOperation op, const char *name, int64_t value);
 void tirx_set_text(MlirOperation op, const char *name, const char *text);
 void tirx_set_flag(MlirOperation op, const char *name);
 void tirx_set_array(MlirOperation op, const char *name, intptr_t count, const int64_t *values);
+// The sizes of the operand groups of an upstream op that has several.
+void tirx_set_segments(MlirOperation op, intptr_t count, const int32_t *sizes);
 
 // Values.
 

@@ -116,11 +116,15 @@ static void drop_dead_results(liveness *state, MlirOperation op) {
   mlirOperationDestroy(op);
 }
 
-void tirx_prune(tirx_run *run, MlirOperation root) {
+void tirx_prune(tirx_run *run, MlirOperation root) { tirx_prune_to(run, root, NULL, NULL); }
+
+void tirx_prune_to(tirx_run *run, MlirOperation root,
+                   bool (*is_wanted)(MlirOperation op, void *data), void *data) {
   liveness state = {.run = run, .root = root};
   tirx_ops ops = tirx_collect(run->arena, root, NULL);
   TIRX_EACH (op, ops)
-    if (acts(*op) || (tirx_op_is_terminator(*op) && tirx_parent(*op).ptr == root.ptr))
+    if ((acts(*op) && (!is_wanted || is_wanted(*op, data))) ||
+        (tirx_op_is_terminator(*op) && tirx_parent(*op).ptr == root.ptr))
       mark_op(&state, *op);
   while (state.pending.count)
     mark_sources(&state, state.pending.items[--state.pending.count]);

@@ -34,11 +34,6 @@ bool tirx_is_array_program(MlirOperation function) {
   return false;
 }
 
-void tirx_set_segments(MlirOperation op, intptr_t count, const int32_t *sizes) {
-  tirx_set(op, "operandSegmentSizes",
-           mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, sizes));
-}
-
 intptr_t tirx_generic_output_count(MlirOperation op) {
   return tirx_operand_count(tirx_terminator(op, 0));
 }

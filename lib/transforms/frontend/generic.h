@@ -24,9 +24,6 @@ static inline int tirx_rank(MlirValue value) {
   return mlirTypeIsAShaped(tirx_type(value)) ? (int)mlirShapedTypeGetRank(tirx_type(value)) : 0;
 }
 
-// How many operands an upstream op has in each of its groups.
-void tirx_set_segments(MlirOperation op, intptr_t count, const int32_t *sizes);
-
 // Operands are the inputs and then the outputs, and the body has an argument for each.
 intptr_t tirx_generic_input_count(MlirOperation op);
 intptr_t tirx_generic_output_count(MlirOperation op);

@@ -1,0 +1,55 @@
+#include "analysis/channels.h"
+
+#include "analysis/memory.h"
+#include "analysis/schedule.h"
+
+MlirValue tirx_channel_of(tirx_arena *arena, MlirValue buffer) {
+  tirx_ops users = tirx_users(arena, buffer);
+  TIRX_EACH (user, users)
+    if (tirx_is(*user, "async_barrier.channel"))
+      return tirx_result(*user, 0);
+  return (MlirValue){0};
+}
+
+tirx_ops tirx_channel_ops(tirx_arena *arena, MlirOperation scope, MlirValue channel,
+                          const char *name) {
+  tirx_ops all = tirx_collect(arena, scope, name), found = {0};
+  TIRX_EACH (op, all)
+    if (tirx_same(tirx_operand(*op, 0), channel))
+      TIRX_PUSH(arena, &found, *op);
+  return found;
+}
+
+static void add_slot_users(tirx_arena *arena, MlirValue value, tirx_ops *round) {
+  tirx_ops users = tirx_users(arena, value);
+  TIRX_EACH (user, users) {
+    if (tirx_result_count(*user) && tirx_is_memref(tirx_result(*user, 0))) {
+      add_slot_users(arena, tirx_result(*user, 0), round);
+      continue;
+    }
+    bool is_known = false;
+    TIRX_EACH (known, *round)
+      is_known |= known->ptr == user->ptr;
+    if (!is_known)
+      TIRX_PUSH(arena, round, *user);
+  }
+}
+
+tirx_ops tirx_round_of(tirx_arena *arena, MlirOperation acquire) {
+  tirx_ops round = {0};
+  TIRX_PUSH(arena, &round, acquire);
+  add_slot_users(arena, tirx_result(acquire, 0), &round);
+  return round;
+}
+
+bool tirx_has_async_reader(tirx_arena *arena, MlirValue buffer) {
+  if (tirx_space_of(buffer) != TIRX_SPACE_SHARED)
+    return false;
+  tirx_ops accessors =
+      tirx_accessors(arena, tirx_enclosing(tirx_definition(buffer), "tile.launch"), buffer);
+  TIRX_EACH (op, accessors)
+    if (tirx_agent_of(*op) == TIRX_AGENT_TENSOR || tirx_agent_of(*op) == TIRX_AGENT_STORER ||
+        tirx_text_is(*op, "dispatch", "wgmma"))
+      return true;
+  return false;
+}

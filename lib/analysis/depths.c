@@ -1,0 +1,91 @@
+// Shares out the SM's memories among the hand-offs.
+#include "analysis/budget.h"
+#include "analysis/memory.h"
+#include "analysis/schedule.h"
+#include "target/atoms.h"
+
+int64_t tirx_slot_pitch(MlirType buffer) {
+  tirx_layout layout = tirx_layout_of(buffer);
+  bool is_shared = tirx_memref_space(buffer) == TIRX_SPACE_SHARED;
+  return tirx_round_up(tirx_footprint(buffer), is_shared ? tirx_shared_alignment(&layout) : 1);
+}
+
+static int64_t depth_of(const tirx_schedule *schedule, MlirOperation alloc) {
+  TIRX_EACH (handoff, *schedule)
+    TIRX_EACH (member, handoff->allocs)
+      if (member->ptr == alloc.ptr)
+        return handoff->depth;
+  return 1;
+}
+
+typedef struct {
+  tirx_run *run;
+  tirx_schedule *schedule;
+  tirx_ops allocs;
+} planner;
+
+static tirx_claims claims_on(const planner *plan, tirx_space space) {
+  tirx_claims claims = {0};
+  TIRX_EACH (alloc, plan->allocs) {
+    MlirValue buffer = tirx_result(*alloc, 0);
+    if (tirx_space_of(buffer) == space)
+      TIRX_PUSH(plan->run->arena, &claims,
+                ((tirx_claim){*alloc, depth_of(plan->schedule, *alloc) *
+                                          tirx_slot_pitch(tirx_type(buffer))}));
+  }
+  return claims;
+}
+
+// What the mbarriers will take: a full and an empty one for each slot.
+static int64_t reserved(const planner *plan, tirx_space space) {
+  int64_t bytes = TIRX_RESERVED_SHARED_BYTES;
+  TIRX_EACH (handoff, *plan->schedule)
+    bytes += 2 * handoff->depth * TIRX_MBARRIER_BYTES;
+  return space == TIRX_SPACE_SHARED ? bytes : 0;
+}
+
+static bool fits(const planner *plan, tirx_space space) {
+  return tirx_claims_fit(plan->run, space, claims_on(plan, space), reserved(plan, space));
+}
+
+typedef enum { INNER_LOADS, STORES, OTHERS } handoff_class;
+
+static handoff_class class_of(const tirx_handoff *handoff) {
+  if (handoff->is_innermost)
+    return INNER_LOADS;
+  return handoff->consumer.agent == TIRX_AGENT_STORER ? STORES : OTHERS;
+}
+
+// Raises all hand-offs of a class by one slot at a time, as far as `depth` and memory allow.
+static void deepen(planner *plan, handoff_class class, int64_t depth) {
+  for (bool grew = true; grew;) {
+    grew = false;
+    TIRX_EACH (handoff, *plan->schedule) {
+      if (class_of(handoff) != class || handoff->depth >= tirx_min(depth, handoff->useful_depth))
+        continue;
+      ++handoff->depth;
+      if (fits(plan, TIRX_SPACE_SHARED) && fits(plan, TIRX_SPACE_TENSOR))
+        grew = true;
+      else
+        --handoff->depth;
+    }
+  }
+}
+
+void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *schedule,
+                        int64_t stages) {
+  // In order of what a slot is worth: four stages cover the latency of most loads.
+  static const struct {
+    handoff_class class;
+    int64_t depth;
+  } steps[] = {{INNER_LOADS, 3}, {STORES, 2}, {INNER_LOADS, 4},        {OTHERS, 2},
+               {INNER_LOADS, 6}, {STORES, 4}, {INNER_LOADS, INT64_MAX}};
+  planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
+  TIRX_EACH (handoff, *schedule)
+    if (stages && handoff->is_innermost && handoff->useful_depth > 1)
+      handoff->depth = handoff->useful_depth = stages;
+  for (tirx_space space = TIRX_SPACE_SHARED; space <= TIRX_SPACE_TENSOR; ++space)
+    tirx_require_fit(run, launch, space, claims_on(&plan, space), reserved(&plan, space));
+  for (intptr_t i = 0; i < TIRX_COUNT(steps); ++i)
+    deepen(&plan, steps[i].class, steps[i].depth);
+}

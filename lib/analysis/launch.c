@@ -1,0 +1,97 @@
+#include "analysis/launch.h"
+
+static const struct {
+  const char *name;
+  const char *pass; // That reaches it.
+} stages[] = {
+    [TIRX_LAUNCH_TILED] = {"", "tirx-tile"},
+    [TIRX_LAUNCH_DISTRIBUTED] = {"distributed", "tirx-distribute"},
+    [TIRX_LAUNCH_PLACED] = {"placed", "tirx-place"},
+    [TIRX_LAUNCH_PIPELINED] = {"pipelined", "tirx-pipeline"},
+    [TIRX_LAUNCH_SPECIALIZED] = {"specialized", "tirx-warp-specialize"},
+    [TIRX_LAUNCH_SYNCHRONIZED] = {"synchronized", "tirx-lower-channels"},
+    [TIRX_LAUNCH_ALLOCATED] = {"allocated", "tirx-allocate"},
+};
+
+static tirx_launch_stage stage_of(MlirOperation launch) {
+  for (int stage = 0; stage < TIRX_COUNT(stages); ++stage)
+    if (tirx_text_is(launch, "stage", stages[stage].name))
+      return (tirx_launch_stage)stage;
+  return TIRX_LAUNCH_TILED;
+}
+
+void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage stage) {
+  if (stage_of(launch) < stage)
+    tirx_fail(run, launch, "this launch has not reached the stage '%s'; run --%s first",
+              stages[stage].name, stages[stage_of(launch) + 1].pass);
+  if (stage >= TIRX_LAUNCH_PLACED && !tirx_has(launch, "warps"))
+    tirx_fail(run, launch, "a placed launch must state its warps");
+}
+
+tirx_ops tirx_advance_launches(tirx_run *run, tirx_launch_stage stage) {
+  tirx_ops launches = tirx_collect(run->arena, run->module, "tile.launch"), behind = {0};
+  TIRX_EACH (launch, launches) {
+    if (stage_of(*launch) >= stage)
+      continue;
+    // Placement does not depend on distribution, so it can be tried on a bare launch.
+    if (stage != TIRX_LAUNCH_PLACED)
+      tirx_require_stage(run, *launch, stage - 1);
+    tirx_set_text(*launch, "stage", stages[stage].name);
+    TIRX_PUSH(run->arena, &behind, *launch);
+  }
+  return behind;
+}
+
+const char *tirx_role_name(tirx_role role) {
+  static const char *const names[] = {
+      [TIRX_ROLE_COMPUTE] = "compute", [TIRX_ROLE_LOAD] = "load", [TIRX_ROLE_MMA] = "mma"};
+  return names[role];
+}
+
+tirx_role tirx_role_of(MlirOperation op) {
+  for (int role = 0; role < TIRX_ROLE_COUNT; ++role)
+    if (tirx_text_is(op, TIRX_ROLE_ATTRIBUTE, tirx_role_name(role)))
+      return (tirx_role)role;
+  return TIRX_ROLE_COMPUTE;
+}
+
+void tirx_assign_role(MlirOperation op, tirx_role role) {
+  if (role == TIRX_ROLE_COMPUTE)
+    tirx_set(op, TIRX_ROLE_ATTRIBUTE, mlirAttributeGetNull());
+  else
+    tirx_set_text(op, TIRX_ROLE_ATTRIBUTE, tirx_role_name(role));
+}
+
+int tirx_warps_at(MlirOperation op) {
+  MlirOperation owner = tirx_enclosing(op, "async_barrier.role");
+  return (int)tirx_integer(owner.ptr ? owner : tirx_enclosing(op, "tile.launch"), "warps", 0);
+}
+
+static const char *tensor_core_obstacle(tirx_run *run, MlirOperation mma) {
+  const tirx_target *target = run->target;
+  MlirType element = tirx_element(tirx_type(tirx_operand(mma, 0)));
+  tirx_shape a = tirx_shape_of(tirx_type(tirx_operand(mma, 0)));
+  int64_t columns = tirx_shape_of(tirx_type(tirx_result(mma, 0))).extents[1];
+  if (tirx_text_is(mma, "dispatch", "plain"))
+    return "its dispatch is plain";
+  if (tirx_text_is(mma, "dispatch", target->mma == TIRX_MMA_WGMMA ? "tcgen05" : "wgmma"))
+    return tirx_arena_format(run->arena, "%s has no %s", target->name, tirx_text(mma, "dispatch"));
+  if (!mlirTypeIsAF16(element) && !mlirTypeIsABF16(element))
+    return "its operands are not f16 or bf16";
+  if (tirx_element_bytes(tirx_type(tirx_result(mma, 0))) > (int64_t)sizeof(float))
+    return "its accumulator is wider than f32";
+  if (a.extents[0] % target->mma_rows || a.extents[1] % TIRX_MMA_DEPTH ||
+      columns % (columns > TIRX_MMA_MAX_COLUMNS ? TIRX_MMA_MAX_COLUMNS : target->mma_column_unit))
+    return tirx_arena_format(
+        run->arena, "%s needs M, N and K in multiples of %d, %d (%d for a larger N) and %d",
+        target->name, target->mma_rows, target->mma_column_unit, TIRX_MMA_MAX_COLUMNS,
+        TIRX_MMA_DEPTH);
+  return NULL;
+}
+
+bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_reason) {
+  const char *reason = tensor_core_obstacle(run, mma);
+  if (out_reason)
+    *out_reason = reason;
+  return !reason;
+}

@@ -1,0 +1,43 @@
+// How far a launch has been lowered, and which role runs each of its ops.
+#ifndef TIRX_ANALYSIS_LAUNCH_H
+#define TIRX_ANALYSIS_LAUNCH_H
+
+#include "ir/pass.h"
+
+typedef enum {
+  TIRX_LAUNCH_TILED,
+  TIRX_LAUNCH_DISTRIBUTED,
+  TIRX_LAUNCH_PLACED,
+  TIRX_LAUNCH_PIPELINED,
+  TIRX_LAUNCH_SPECIALIZED,
+  TIRX_LAUNCH_SYNCHRONIZED,
+  TIRX_LAUNCH_ALLOCATED,
+} tirx_launch_stage;
+
+// The launches that have not reached `stage`, which are marked as having reached it. It is an
+// error if one of them lacks an earlier step that it cannot do without.
+tirx_ops tirx_advance_launches(tirx_run *run, tirx_launch_stage stage);
+// Fails unless the launch has reached `stage`.
+void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage stage);
+
+// On the loop over a program's tiles, whose iterations write different elements.
+#define TIRX_INDEPENDENT_ATTRIBUTE "tile.independent"
+// On an op with effects that is to leave the compute role.
+#define TIRX_ROLE_ATTRIBUTE "async_barrier.role"
+// On an acquire: how many iterations its producer runs ahead of a consumer in the same role.
+#define TIRX_AHEAD_ATTRIBUTE "async_barrier.ahead"
+
+typedef enum { TIRX_ROLE_COMPUTE, TIRX_ROLE_LOAD, TIRX_ROLE_MMA, TIRX_ROLE_COUNT } tirx_role;
+
+const char *tirx_role_name(tirx_role role);
+tirx_role tirx_role_of(MlirOperation op);
+void tirx_assign_role(MlirOperation op, tirx_role role);
+
+// The warps that execute `op`: its role's, or all of its launch's.
+int tirx_warps_at(MlirOperation op);
+
+// Whether tensor cores can run this tile.mma, on the target and with the dispatch that it names.
+// If not, `out_reason` (which may be NULL) says why.
+bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_reason);
+
+#endif

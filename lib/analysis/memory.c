@@ -1,0 +1,148 @@
+#include "analysis/memory.h"
+
+#include "dialects/layout/layout.h"
+
+MlirValue tirx_root(MlirValue memref) {
+  for (;;) {
+    MlirOperation op = tirx_definition(memref);
+    if (!op.ptr || !tirx_operand_count(op) || !tirx_is_memref(tirx_operand(op, 0)))
+      return memref;
+    memref = tirx_operand(op, 0);
+  }
+}
+
+// For each op that touches memory, the operand that it writes; it reads its other memrefs.
+enum { WRITES_NOTHING = -1 };
+static const struct {
+  const char *name;
+  int written;
+} memory_ops[] = {
+    {"tile.load", WRITES_NOTHING},
+    {"tile.gather", WRITES_NOTHING},
+    {"tile.read", WRITES_NOTHING},
+    {"tile.mma", WRITES_NOTHING},
+    {"memref.load", WRITES_NOTHING},
+    {"tile.copy_out", 0},
+    {"tile.store", 1},
+    {"tile.scatter", 1},
+    {"tile.write", 1},
+    {"tile.copy_in", 1},
+    {"tile.reduce", 1},
+    {"memref.store", 1},
+    {"tile.mma_into", 2},
+};
+
+tirx_touches tirx_touches_of(MlirOperation op) {
+  tirx_touches touches = {0};
+  for (intptr_t kind = 0; kind < TIRX_COUNT(memory_ops); ++kind) {
+    if (!tirx_is(op, memory_ops[kind].name))
+      continue;
+    for (intptr_t i = 0; i < tirx_min(tirx_operand_count(op), TIRX_COUNT(touches.items)); ++i)
+      if (tirx_is_memref(tirx_operand(op, i)))
+        touches.items[touches.count++] =
+            (tirx_touch){tirx_root(tirx_operand(op, i)), i == memory_ops[kind].written};
+    break;
+  }
+  return touches;
+}
+
+static bool touches_root(MlirOperation op, MlirValue root, bool must_write) {
+  tirx_touches touches = tirx_touches_of(op);
+  for (int i = 0; i < touches.count; ++i)
+    if (tirx_same(touches.items[i].root, root) && (touches.items[i].writes || !must_write))
+      return true;
+  return false;
+}
+
+bool tirx_writes_to(MlirOperation op, MlirValue root) { return touches_root(op, root, true); }
+
+tirx_ops tirx_accessors(tirx_arena *arena, MlirOperation scope, MlirValue root) {
+  tirx_ops ops = tirx_collect(arena, scope, NULL), accessors = {0};
+  TIRX_EACH (op, ops)
+    if (touches_root(*op, root, false))
+      TIRX_PUSH(arena, &accessors, *op);
+  return accessors;
+}
+
+static bool is_written_through(tirx_arena *arena, MlirOperation scope, MlirValue root,
+                               MlirValue view) {
+  tirx_ops users = tirx_users(arena, view);
+  TIRX_EACH (user, users) {
+    if (tirx_is_within(*user, scope) && tirx_writes_to(*user, root))
+      return true;
+    if (tirx_result_count(*user) && tirx_is_memref(tirx_result(*user, 0)) &&
+        is_written_through(arena, scope, root, tirx_result(*user, 0)))
+      return true;
+  }
+  return false;
+}
+
+bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root) {
+  return is_written_through(arena, scope, root, root);
+}
+
+static MlirAttribute layout_attribute(MlirType type) {
+  if (mlirTypeIsAMemRef(type))
+    return mlirMemRefTypeGetLayout(type);
+  return mlirTypeIsARankedTensor(type) ? mlirRankedTensorTypeGetEncoding(type)
+                                       : mlirAttributeGetNull();
+}
+
+bool tirx_has_layout(MlirType type) {
+  MlirAttribute attribute = layout_attribute(type);
+  return attribute.ptr && tirx_attr_is_layout(attribute);
+}
+
+tirx_layout tirx_layout_of(MlirType type) { return tirx_layout_attr_value(layout_attribute(type)); }
+
+MlirType tirx_with_layout(MlirType tile, const tirx_layout *layout) {
+  tirx_shape shape = tirx_shape_of(tile);
+  return mlirRankedTensorTypeGet(shape.rank, shape.extents, tirx_element(tile),
+                                 tirx_layout_attr_get(mlirTypeGetContext(tile), layout));
+}
+
+MlirType tirx_buffer_type(const tirx_shape *shape, MlirType element, const tirx_layout *layout,
+                          tirx_space space) {
+  MlirContext context = mlirTypeGetContext(element);
+  return mlirMemRefTypeGet(element, shape->rank, shape->extents,
+                           tirx_layout_attr_get(context, layout),
+                           tirx_space_attr_get(context, space));
+}
+
+int64_t tirx_footprint(MlirType buffer) {
+  tirx_layout layout = tirx_layout_of(buffer);
+  if (tirx_memref_space(buffer) == TIRX_SPACE_TENSOR)
+    return tirx_layout_span(&layout, TIRX_AXIS_TENSOR_COLUMN);
+  // A swizzle moves elements anywhere within a block of this size.
+  int64_t block =
+      layout.swizzle.bits ? INT64_C(1) << (layout.swizzle.bits + layout.swizzle.base) : 1;
+  int64_t span = tirx_min(tirx_layout_span(&layout, TIRX_AXIS_MEMORY), INT32_MAX);
+  return tirx_round_up(span, block) * tirx_element_bytes(buffer);
+}
+
+MlirValue tirx_allocate(tirx_builder *b, MlirType tile, const tirx_layout *layout, tirx_space space,
+                        const char *name) {
+  tirx_shape shape = tirx_shape_of(tile);
+  MlirType type = tirx_buffer_type(&shape, tirx_element(tile), layout, space);
+  MlirValue buffer = tirx_value(b, "tile.alloc", type, TIRX_NONE);
+  tirx_set_text(tirx_definition(buffer), "name", name);
+  return buffer;
+}
+
+MlirValue tirx_view_slice(tirx_builder *b, MlirValue buffer, MlirOperation slice) {
+  MlirType type = tirx_type(buffer);
+  tirx_shape whole = tirx_shape_of(type), part = tirx_shape_of(tirx_type(tirx_result(slice, 0)));
+  tirx_layout layout = tirx_layout_of(type);
+  int64_t offsets[TIRX_MAX_RANK];
+  for (int d = 0; d < whole.rank; ++d)
+    offsets[d] = mlirDenseI64ArrayGetElement(tirx_attr(slice, "offsets"), d);
+  if (!tirx_layout_slice(&layout, &whole, offsets, &part, &layout))
+    return (MlirValue){0};
+  // The view's operands say where it starts.
+  layout.offset = (tirx_point){0};
+  MlirValue operands[TIRX_MAX_RANK + 1] = {buffer};
+  for (int d = 0; d < whole.rank; ++d)
+    operands[d + 1] = tirx_index(b, offsets[d]);
+  MlirType view = tirx_buffer_type(&part, tirx_element(type), &layout, tirx_memref_space(type));
+  return tirx_value(b, "tile.view", view, whole.rank + 1, operands);
+}

@@ -1,0 +1,46 @@
+// Which memory an op touches. Different arguments and allocations are taken not to overlap.
+#ifndef TIRX_ANALYSIS_MEMORY_H
+#define TIRX_ANALYSIS_MEMORY_H
+
+#include "dialects/tile/tile.h"
+#include "ir/builder.h"
+
+// The argument or allocation that a memref is a view of.
+MlirValue tirx_root(MlirValue memref);
+static inline tirx_space tirx_space_of(MlirValue memref) {
+  return tirx_memref_space(tirx_type(memref));
+}
+
+typedef struct {
+  MlirValue root;
+  bool writes;
+} tirx_touch;
+
+typedef struct {
+  int count;
+  tirx_touch items[3];
+} tirx_touches;
+
+// What the op itself reads and writes, leaving out its regions.
+tirx_touches tirx_touches_of(MlirOperation op);
+// The ops in `scope` that touch `root`, in program order.
+tirx_ops tirx_accessors(tirx_arena *arena, MlirOperation scope, MlirValue root);
+bool tirx_writes_to(MlirOperation op, MlirValue root);
+bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root);
+
+// The layout of a buffer or of a tile that has one.
+bool tirx_has_layout(MlirType type);
+tirx_layout tirx_layout_of(MlirType type);
+MlirType tirx_with_layout(MlirType tile, const tirx_layout *layout);
+MlirType tirx_buffer_type(const tirx_shape *shape, MlirType element, const tirx_layout *layout,
+                          tirx_space space);
+// The room that a buffer takes: bytes of shared memory, or columns of tensor memory.
+int64_t tirx_footprint(MlirType buffer);
+
+// A tile.alloc that holds a tile of that type.
+MlirValue tirx_allocate(tirx_builder *b, MlirType tile, const tirx_layout *layout, tirx_space space,
+                        const char *name);
+// The view of a buffer that corresponds to a tile.slice. Null if its layout is not representable.
+MlirValue tirx_view_slice(tirx_builder *b, MlirValue buffer, MlirOperation slice);
+
+#endif

@@ -1,0 +1,62 @@
+// The schedule of a placed launch: which buffers pass between agents that run concurrently, in
+// which rounds, through how many slots, and which role drives each side.
+//
+// An agent is a part of the SM with its own order of execution. A buffer that two agents touch is
+// handed back and forth: a round is a run of the first agent's accesses followed by a run of the
+// second's, either of which may be empty. Rounds follow program order, so roles that each keep
+// their share of that order cannot deadlock. A buffer that lives for just one round can have
+// several slots, and that is what lets its producer run ahead.
+#ifndef TIRX_ANALYSIS_SCHEDULE_H
+#define TIRX_ANALYSIS_SCHEDULE_H
+
+#include "analysis/launch.h"
+
+typedef enum {
+  TIRX_AGENT_THREADS,
+  TIRX_AGENT_LOADER, // tile.copy_in
+  TIRX_AGENT_TENSOR, // tile.mma_into
+  TIRX_AGENT_STORER, // tile.copy_out by TMA
+} tirx_agent;
+
+// Ops of one block, from `first` to `last`. Both are null if the run is empty.
+typedef struct {
+  MlirOperation first, last;
+} tirx_span;
+
+typedef struct {
+  tirx_span producer, consumer;
+} tirx_round;
+
+typedef struct {
+  tirx_agent agent;
+  tirx_role role;
+  const char *signal; // The `by` of its commit or release.
+} tirx_side;
+
+// Buffers that are handed over together.
+typedef struct {
+  tirx_ops allocs;
+  tirx_side producer, consumer;
+  TIRX_LIST(tirx_round) rounds;
+  int64_t depth;
+  int64_t useful_depth; // Beyond this, more slots gain nothing.
+  bool is_innermost;    // Feeds a loop that contains no other hand-off's loop.
+} tirx_handoff;
+
+typedef TIRX_LIST(tirx_handoff) tirx_schedule;
+
+tirx_agent tirx_agent_of(MlirOperation op);
+
+// Finds the hand-offs, each with one slot. Without `specialize`, all are in the compute role.
+tirx_schedule tirx_find_handoffs(tirx_run *run, MlirOperation launch, bool specialize);
+// Spends the shared and tensor memory that is left on slots. `stages`, unless 0, is the depth of
+// the innermost loads.
+void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *schedule,
+                        int64_t stages);
+
+// The distance between the slots of a buffer, in the units of tirx_footprint.
+int64_t tirx_slot_pitch(MlirType buffer);
+// The warps of the load role when its threads copy.
+int tirx_copy_warps(const tirx_target *target);
+
+#endif

@@ -1,0 +1,213 @@
+// Maps a launch's scf.forall to programs.
+#include "analysis/launch.h"
+#include "ir/builder.h"
+#include "transforms/passes.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_LOOPS = 8 };
+
+typedef struct {
+  int rank;
+  MlirValue lower[MAX_LOOPS], step[MAX_LOOPS];
+  MlirValue count[MAX_LOOPS]; // i32, like all arithmetic on tile numbers.
+  MlirValue total;            // index
+} tile_space;
+
+// Moves the computation of a bound to the host, which needs it for the grid.
+static MlirValue on_host(tirx_builder *host, MlirOperation launch, MlirValue value) {
+  if (!tirx_is_defined_in(value, launch))
+    return value;
+  MlirOperation op = tirx_definition(value);
+  if (!(tirx_in_dialect(op, "arith") || tirx_is(op, "memref.dim")) || tirx_is_tile(value))
+    tirx_fail(host->run, op,
+              "the bounds of an scf.forall must come from sizes and scalar arguments");
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    on_host(host, launch, tirx_operand(op, i));
+  tirx_move(host, op);
+  return value;
+}
+
+static void read_bounds(tirx_builder *host, MlirOperation forall, const char *name,
+                        intptr_t *next_operand, MlirValue *out_values) {
+  MlirAttribute bounds = tirx_attr(forall, name);
+  for (intptr_t d = 0; d < mlirDenseArrayGetNumElements(bounds); ++d) {
+    int64_t bound = mlirDenseI64ArrayGetElement(bounds, d);
+    out_values[d] =
+        mlirShapedTypeIsDynamicSize(bound)
+            ? on_host(host, tirx_parent(forall), tirx_operand(forall, (*next_operand)++))
+            : tirx_index(host, bound);
+  }
+}
+
+static void require(tirx_builder *host, MlirOperation forall, MlirValue condition,
+                    const char *message) {
+  int64_t holds;
+  if (!tirx_is_integer_constant(condition, &holds))
+    tirx_set_text(tirx_op(host, "cf.assert", 1, &condition), "msg", message);
+  else if (!holds)
+    tirx_fail(host->run, forall, "%s", message);
+}
+
+static tile_space measure(tirx_builder *host, MlirOperation forall) {
+  tile_space space = {.rank = (int)mlirBlockGetNumArguments(tirx_body(forall, 0))};
+  if (tirx_result_count(forall))
+    tirx_fail(host->run, forall, "an scf.forall cannot have results; store them with tile.store");
+  if (space.rank > MAX_LOOPS)
+    tirx_fail(host->run, forall, "an scf.forall may have at most %d dimensions", MAX_LOOPS);
+  MlirValue upper[MAX_LOOPS] = {0};
+  intptr_t next_operand = 0;
+  read_bounds(host, forall, "staticLowerBound", &next_operand, space.lower);
+  read_bounds(host, forall, "staticUpperBound", &next_operand, upper);
+  read_bounds(host, forall, "staticStep", &next_operand, space.step);
+  space.total = tirx_index(host, 1);
+  for (int d = 0; d < space.rank; ++d) {
+    require(host, forall, tirx_compare_to(host, TIRX_SGT, space.step[d], 0),
+            "the steps of an scf.forall must be positive");
+    MlirValue length = tirx_sub(host, upper[d], space.lower[d]);
+    length =
+        tirx_select(host, tirx_compare_to(host, TIRX_SGT, length, 0), length, tirx_index(host, 0));
+    MlirValue count =
+        tirx_div(host, tirx_add(host, length, tirx_add_by(host, space.step[d], -1)), space.step[d]);
+    space.count[d] = tirx_cast(host, count, tirx_integer_type(host, 32));
+    space.total = tirx_mul(host, space.total, count);
+  }
+  require(host, forall, tirx_compare_to(host, TIRX_ULE, space.total, INT32_MAX),
+          "a kernel may have at most 2^31 - 1 tiles");
+  return space;
+}
+
+// Tiles that run at the same time should cover a square of the result, which needs the fewest
+// operand tiles in L2. This is the height of that square, in tiles.
+static int64_t band_height(tirx_run *run, MlirOperation mma) {
+  tirx_shape tile = tirx_shape_of(tirx_type(tirx_result(mma, 0)));
+  double side =
+      sqrt((double)run->target->sm_count * (double)tile.extents[1] / (double)tile.extents[0]);
+  return INT64_C(1) << (int)lround(log2(fmax(side, 1)));
+}
+
+// Walks bands of `height` rows column by column, turning around at each band's end.
+static void split_in_bands(tirx_builder *b, MlirValue number, const MlirValue *counts,
+                           int64_t height, MlirValue *out_positions) {
+  MlirValue band = tirx_div_by(b, tirx_div(b, number, counts[1]), height);
+  MlirValue first_row = tirx_mul_by(b, band, height);
+  MlirValue inside = tirx_sub(b, number, tirx_mul(b, first_row, counts[1]));
+  MlirValue rows =
+      tirx_binary(b, "arith.minui", tirx_sub(b, counts[0], first_row), tirx_i32(b, height));
+  MlirValue column = tirx_div(b, inside, rows);
+  MlirValue is_odd = tirx_compare_to(b, TIRX_NE, tirx_rem_by(b, band, 2), 0);
+  out_positions[0] = tirx_add(b, first_row, tirx_rem(b, inside, rows));
+  out_positions[1] =
+      tirx_select(b, is_odd, tirx_sub(b, tirx_add_by(b, counts[1], -1), column), column);
+}
+
+static void bind_variables(tirx_builder *b, MlirOperation forall, const tile_space *space,
+                           MlirValue tile, int64_t height) {
+  MlirValue number = tirx_cast(b, tile, tirx_integer_type(b, 32)), positions[MAX_LOOPS];
+  for (int d = space->rank - 1; d >= 0; --d) {
+    bool is_banded = height > 1 && d == space->rank - 1 && d > 0;
+    MlirValue count = space->count[d];
+    if (is_banded)
+      count = tirx_mul(b, count, space->count[--d]);
+    positions[d] = d ? tirx_rem(b, number, count) : number;
+    number = d ? tirx_div(b, number, count) : number;
+    if (is_banded)
+      split_in_bands(b, positions[d], &space->count[d], height, &positions[d]);
+  }
+  for (int d = 0; d < space->rank; ++d) {
+    MlirValue position = tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &positions[d]);
+    mlirValueReplaceAllUsesOfWith(
+        tirx_argument(tirx_body(forall, 0), d),
+        tirx_add(b, space->lower[d], tirx_mul(b, position, space->step[d])));
+  }
+}
+
+static MlirOperation find_forall(tirx_run *run, MlirOperation launch) {
+  tirx_ops foralls = tirx_collect(run->arena, launch, "scf.forall");
+  if (!foralls.count)
+    return (MlirOperation){0};
+  MlirOperation forall = foralls.items[foralls.count - 1];
+  if (foralls.count > 1 || tirx_parent(forall).ptr != launch.ptr || tirx_operand_count(launch))
+    tirx_fail(run, forall,
+              "a kernel may have one scf.forall, as its outermost loop and in place of a grid; "
+              "use scf.for inside it");
+  TIRX_EACH_OP (op, tirx_body(launch, 0))
+    if (op.ptr != forall.ptr && (mlirOperationGetNumRegions(op) || !tirx_result_count(op)))
+      tirx_fail(run, op,
+                "every program would run this op; move it into the scf.forall, or into "
+                "a launch of its own");
+  return forall;
+}
+
+static void distribute(tirx_run *run, MlirOperation launch, const char *scheduler) {
+  MlirOperation forall = find_forall(run, launch);
+  if (!forall.ptr)
+    return;
+  tirx_ops products = tirx_collect(run->arena, forall, "tile.mma");
+  // A kernel on tensor cores fills an SM, so only its own next tile can hide its epilogue.
+  bool is_persistent = !strcmp(scheduler, "persistent");
+  TIRX_EACH (product, products)
+    is_persistent |= !*scheduler && tirx_suits_tensor_cores(run, *product, NULL);
+
+  tirx_builder host = tirx_before(run, launch);
+  host.location = mlirOperationGetLocation(forall);
+  tile_space space = measure(&host, forall);
+  MlirValue grid = space.total;
+  if (is_persistent)
+    grid = tirx_binary(&host, "arith.minsi", grid,
+                       tirx_value(&host, "tile.sm_count", tirx_index_type(&host), TIRX_NONE));
+  mlirOperationSetOperands(launch, 1, &grid);
+
+  tirx_builder b = tirx_before(run, forall);
+  MlirValue tile = tirx_value(&b, "tile.program_id", tirx_index_type(&b), TIRX_NONE);
+  if (is_persistent) {
+    MlirValue programs = tirx_value(&b, "tile.program_count", tirx_index_type(&b), TIRX_NONE);
+    MlirOperation loop = tirx_for(&b, tile, space.total, programs, TIRX_NONE);
+    tirx_set_flag(loop, TIRX_INDEPENDENT_ATTRIBUTE);
+    tile = tirx_for_variable(loop);
+    b = tirx_at_end(&b, tirx_body(loop, 0));
+  }
+  bind_variables(&b, forall, &space, tile,
+                 products.count ? band_height(run, products.items[products.count - 1]) : 1);
+  MlirBlock body = tirx_body(forall, 0);
+  while (!tirx_op_is_terminator(mlirBlockGetFirstOperation(body)))
+    tirx_move(&b, mlirBlockGetFirstOperation(body));
+  mlirOperationDestroy(forall);
+}
+
+static void distribute_module(tirx_run *run) {
+  const char *scheduler = tirx_pass_string_option(run->pass, "scheduler");
+  if (*scheduler && strcmp(scheduler, "grid") != 0 && strcmp(scheduler, "persistent") != 0)
+    tirx_fail(run, run->module, "unknown scheduler '%s'; use grid or persistent", scheduler);
+  tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_DISTRIBUTED);
+  TIRX_EACH (launch, launches)
+    distribute(run, *launch, scheduler);
+  if (launches.count)
+    tirx_run_upstream(run, "cse");
+}
+
+static bool run_distribute(tirx_pass *pass, MlirOperation module) {
+  return tirx_run_pass(pass, module, distribute_module);
+}
+
+const tirx_pass_def tirx_distribute_pass = {
+    .name = "tirx-distribute",
+    .summary = "Map each launch's scf.forall to programs",
+    .description =
+        "Gives the launch a grid, and computes the loop variables from a tile number. With the "
+        "`grid` scheduler that number is `tile.program_id`. With `persistent` there is at most one "
+        "program for each SM, and it loops over tiles. Kernels with products walk the last two "
+        "dimensions in bands, so that the tiles in flight share their operands in L2.\n\n"
+        "```mlir\n"
+        "tile.launch \"k\" { scf.forall (%i) = (0) to (%n) step (128) { ... } }\n"
+        "// becomes\n"
+        "tile.launch \"k\" grid %programs stage distributed {\n"
+        "  scf.for %tile = %id to %tiles step %count { %i = arith.muli %tile, %c128 ... }\n"
+        "}\n"
+        "```",
+    .options = {TIRX_ARCH_OPTION,
+                {"scheduler", TIRX_OPTION_STRING,
+                 "grid or persistent. Default: persistent for kernels on tensor cores."}},
+    .run = run_distribute,
+};

@@ -1,0 +1,79 @@
+// Speculates that arguments are as aligned as dense ones of their shape would be.
+#include "transforms/place/place.h"
+
+// Dynamic sizes and strides are expected to be multiples of the widest access.
+static int64_t expected_alignment(MlirType global) {
+  tirx_shape shape = tirx_shape_of(global);
+  int64_t element_bytes = tirx_element_bytes(global), alignment = TIRX_VECTOR_BYTES;
+  int64_t strides[TIRX_MAX_RANK], offset;
+  if (mlirLogicalResultIsFailure(mlirMemRefTypeGetStridesAndOffset(global, strides, &offset)))
+    return element_bytes;
+  int last = shape.rank - 1;
+  for (int d = 0; d <= last; ++d) {
+    if (!shape.extents[d] || shape.extents[d] > INT32_MAX)
+      return element_bytes;
+    int64_t length = d == last ? shape.extents[d] : strides[d];
+    if (!mlirShapedTypeIsDynamicSize(length) && (d == last || shape.extents[d] != 1))
+      alignment = tirx_min(alignment, tirx_power_of_two_in(length, alignment) * element_bytes);
+  }
+  bool has_gaps = strides[last] != 1 && !mlirShapedTypeIsDynamicStrideOrOffset(strides[last]);
+  return has_gaps ? element_bytes : alignment;
+}
+
+static int64_t access_alignment(const tirx_access *access) {
+  if (!tirx_access_runs_along_rows(access))
+    return access->element_bytes;
+  int64_t start = tirx_index_facts_of(access->indices[access->rank - 1]).divisor;
+  int64_t width = tirx_power_of_two_in(access->shape.extents[access->shape.rank - 1], start);
+  return tirx_min(width * access->element_bytes, expected_alignment(tirx_type(access->global)));
+}
+
+typedef struct {
+  MlirValue global;
+  int64_t bytes;
+} requirement;
+
+MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
+  bool has_products = tirx_collect(run->arena, launch, "tile.mma").count;
+  TIRX_LIST(requirement) requirements = {0};
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL), aligned = {0};
+  TIRX_EACH (op, ops) {
+    if (!tirx_is_access(*op) || tirx_has(*op, "align"))
+      continue;
+    tirx_access access = tirx_access_of(*op);
+    int64_t bytes = access_alignment(&access);
+    // An odd length of a bias or index vector must not cost a product its TMA.
+    if (bytes <= access.element_bytes || (has_products && access.shape.rank < 2))
+      continue;
+    TIRX_PUSH(run->arena, &aligned, *op);
+    requirement *found = NULL;
+    TIRX_EACH (other, requirements)
+      found = tirx_same(other->global, access.global) ? other : found;
+    if (found)
+      found->bytes = tirx_max(found->bytes, bytes);
+    else
+      TIRX_PUSH(run->arena, &requirements, ((requirement){access.global, bytes}));
+  }
+  if (!requirements.count)
+    return (MlirOperation){0};
+
+  tirx_builder host = tirx_before(run, launch);
+  MlirValue all_aligned = tirx_bool(&host, true);
+  TIRX_EACH (each, requirements) {
+    MlirValue test = tirx_value(&host, "tile.is_aligned", tirx_type(all_aligned), 1, &each->global);
+    tirx_set_integer(tirx_definition(test), "bytes", each->bytes);
+    all_aligned = tirx_and(&host, all_aligned, test);
+  }
+  MlirOperation guard = tirx_if(&host, all_aligned, TIRX_NONE, true);
+  tirx_builder otherwise = tirx_at_end(&host, tirx_body(guard, 1));
+  MlirOperation fallback = tirx_clone(&otherwise, launch, NULL);
+  tirx_set_text(fallback, "name",
+                tirx_arena_format(run->arena, "%s_unaligned", tirx_text(launch, "name")));
+  tirx_builder then = tirx_at_end(&host, tirx_body(guard, 0));
+  tirx_move(&then, launch);
+  TIRX_EACH (op, aligned) {
+    tirx_access access = tirx_access_of(*op);
+    tirx_set_integer(*op, "align", access_alignment(&access));
+  }
+  return fallback;
+}

@@ -1,0 +1,53 @@
+// The steps of --tirx-place, in the order in which they run on a launch.
+#ifndef TIRX_TRANSFORMS_PLACE_PLACE_H
+#define TIRX_TRANSFORMS_PLACE_PLACE_H
+
+#include "analysis/access.h"
+#include "analysis/memory.h"
+
+typedef enum { TIRX_COPY_ANY, TIRX_COPY_SYNC, TIRX_COPY_TMA } tirx_copy_choice;
+
+typedef struct {
+  tirx_run *run;
+  MlirOperation launch;
+  tirx_copy_choice copy;
+  int64_t consumers; // 0 leaves it to the cost model.
+  bool specialize;
+  bool is_fallback; // The variant for arguments of any alignment.
+  int warps;        // Of the compute role.
+} tirx_placement;
+
+// Rejects what cannot run in a kernel, and rewrites the rest into the forms that later steps know.
+void tirx_place_prepare(tirx_run *run, MlirOperation launch);
+// Marks the accesses that are aligned when the arguments are dense, and guards the launch on that.
+// Returns a copy of the launch for all other arguments, or null if none is needed.
+MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch);
+// Gives each product a dispatch, and chooses the number of warps.
+void tirx_place_choose_units(tirx_placement *placement);
+// Cuts the stores of accumulators into chunks, and stages them in shared memory.
+void tirx_place_stores(tirx_placement *placement);
+// Brings the operands of products into shared memory.
+void tirx_place_operands(tirx_placement *placement);
+// Moves the accumulators of tcgen05 products into tensor memory.
+void tirx_place_accumulators(tirx_placement *placement);
+// Gives every tile a register layout, and converts where two disagree.
+void tirx_place_layouts(tirx_placement *placement);
+// Routes what must cross threads through shared memory, and completes the staged stores.
+void tirx_place_exchanges(tirx_placement *placement);
+
+// Shared by the steps.
+
+// A private copy, at `b`, of the recomputable ops that make `tile`, so that it can take any layout.
+// Null if there are others among them, or too many.
+MlirValue tirx_place_recompute(tirx_builder *b, MlirValue tile, bool may_load);
+// Why TMA cannot move this access through a buffer of that layout; NULL if it can.
+const char *tirx_place_tma_obstacle(const tirx_access *access, const tirx_layout *layout);
+// A copy_in or copy_out that moves what `access` does, through `buffer`.
+MlirOperation tirx_place_copy(tirx_builder *b, const tirx_access *access, MlirValue buffer,
+                              const char *dispatch);
+// Says which of `warps` warps' threads move which elements of a copy.
+void tirx_place_copy_threads(MlirOperation copy, int warps);
+// "arg0" for the first argument, and so on: the name of buffers that hold parts of it.
+const char *tirx_place_name(tirx_run *run, MlirValue global);
+
+#endif

@@ -1,0 +1,136 @@
+#include "transforms/place/place.h"
+
+enum { MAX_TILE_ELEMENTS = 1 << 18, MAX_NESTING = 32 };
+
+static bool is_supported_element(MlirType type) {
+  if (mlirTypeIsAInteger(type)) {
+    unsigned width = mlirIntegerTypeGetWidth(type);
+    return mlirIntegerTypeIsSignless(type) &&
+           (width == 1 || width == 8 || width == 16 || width == 32 || width == 64);
+  }
+  return mlirTypeIsAIndex(type) || mlirTypeIsAF16(type) || mlirTypeIsABF16(type) ||
+         mlirTypeIsAF32(type) || mlirTypeIsAF64(type);
+}
+
+static void check_type(tirx_run *run, MlirOperation op, MlirType type) {
+  if (tirx_in_dialect(op, "async_barrier") || tirx_is(op, "tile.copy_in"))
+    return;
+  bool is_tile = mlirTypeIsARankedTensor(type);
+  if (!is_supported_element(is_tile || mlirTypeIsAMemRef(type) ? tirx_element(type) : type))
+    tirx_fail(run, op, "a kernel cannot compute with %s; use i1, i8 to i64, f16, bf16, f32 or f64",
+              tirx_type_text(type).text);
+  if (mlirTypeIsAShaped(type) && mlirShapedTypeGetRank(type) > TIRX_MAX_RANK - is_tile)
+    tirx_fail(run, op, "%s has too many dimensions: a tile may have %d, and a memref %d",
+              tirx_type_text(type).text, TIRX_MAX_RANK - 1, TIRX_MAX_RANK);
+  if (!is_tile)
+    return;
+  tirx_shape shape = tirx_shape_of(type);
+  if (!mlirShapedTypeHasStaticShape(type) || tirx_shape_size(&shape) < 1 ||
+      tirx_shape_size(&shape) > MAX_TILE_ELEMENTS)
+    tirx_fail(run, op, "a tile must have a static shape of 1 to %d elements, unlike %s",
+              MAX_TILE_ELEMENTS, tirx_type_text(type).text);
+  if (mlirRankedTensorTypeGetEncoding(type).ptr && !tirx_has_layout(type))
+    tirx_fail(run, op, "the encoding of a tile must be a #layout.tile");
+}
+
+static bool is_supported_op(MlirOperation op) {
+  static const char *const dialects[] = {"arith", "math", "tile", "async_barrier"};
+  static const char *const names[] = {"scf.for",      "scf.if",        "scf.while",
+                                      "scf.yield",    "scf.condition", "memref.dim",
+                                      "memref.load",  "memref.store",  "tensor.extract",
+                                      "tensor.splat", "tensor.empty",  "ub.poison"};
+  for (intptr_t i = 0; i < TIRX_COUNT(dialects); ++i)
+    if (tirx_in_dialect(op, dialects[i]))
+      return true;
+  for (intptr_t i = 0; i < TIRX_COUNT(names); ++i)
+    if (tirx_is(op, names[i]))
+      return true;
+  return false;
+}
+
+static void check_op(tirx_run *run, MlirOperation launch, MlirOperation op) {
+  if (tirx_is(op, "scf.forall"))
+    tirx_fail(run, op, "this scf.forall has not been distributed; run --tirx-distribute first");
+  if (!is_supported_op(op))
+    tirx_fail(run, op,
+              "'%s' cannot run in a kernel; use tile, arith and math ops, scf.for, scf.if and "
+              "scf.while",
+              tirx_op_name(op));
+  int nesting = 0;
+  for (MlirOperation outer = op; outer.ptr != launch.ptr; outer = tirx_parent(outer))
+    if (++nesting > MAX_NESTING)
+      tirx_fail(run, op, "control flow in a kernel may nest %d deep", MAX_NESTING);
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    check_type(run, op, tirx_type(tirx_operand(op, i)));
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i) {
+    check_type(run, op, tirx_type(tirx_result(op, i)));
+    if (tirx_is_memref(tirx_result(op, i)) && !tirx_in_dialect(op, "tile"))
+      tirx_fail(run, op, "a kernel cannot choose among memrefs; choose among their tiles instead");
+  }
+}
+
+// Constants and the like may have been hoisted to the host, which has no tiles.
+static void pull_in_tiles(tirx_run *run, MlirOperation launch, MlirOperation op) {
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    MlirValue operand = tirx_operand(op, i);
+    if (!tirx_is_tile(operand) || tirx_is_defined_in(operand, launch))
+      continue;
+    MlirOperation source = tirx_definition(operand);
+    if (!source.ptr || !tirx_op_is_effect_free(source) || mlirOperationGetNumRegions(source))
+      tirx_fail(run, op, "operand %d is a tile from outside the launch; load it inside", (int)i);
+    tirx_builder b = tirx_before(run, op);
+    MlirOperation copy = tirx_clone(&b, source, NULL);
+    mlirOperationSetOperand(op, i, tirx_result(copy, mlirOpResultGetResultNumber(operand)));
+    pull_in_tiles(run, launch, copy);
+  }
+}
+
+static MlirType in_f32(MlirType tile) {
+  tirx_shape shape = tirx_shape_of(tile);
+  return mlirRankedTensorTypeGet(shape.rank, shape.extents,
+                                 mlirF32TypeGet(mlirTypeGetContext(tile)),
+                                 mlirRankedTensorTypeGetEncoding(tile));
+}
+
+// Sums and products of narrow floats accumulate in f32 and round once.
+static void widen(tirx_builder *b, MlirOperation op, intptr_t position) {
+  MlirType narrow = tirx_type(tirx_result(op, 0));
+  if (!mlirTypeIsAFloat(tirx_element(narrow)) ||
+      tirx_element_bytes(narrow) >= (int64_t)sizeof(float))
+    return;
+  tirx_values operands = tirx_operands(b->run->arena, op, 0);
+  MlirValue *input = &operands.items[position];
+  MlirType wide = in_f32(tirx_type(*input));
+  *input =
+      tirx_is_zero(*input) ? tirx_number(b, wide, 0) : tirx_value(b, "arith.extf", wide, 1, input);
+  MlirValue sum = tirx_result(
+      tirx_create_like(b, op, operands.count, operands.items, TIRX_TYPES(in_f32(narrow))), 0);
+  tirx_replace(op, tirx_value(b, "arith.truncf", narrow, 1, &sum));
+}
+
+static void simplify_op(tirx_run *run, MlirOperation op) {
+  tirx_builder b = tirx_before(run, op);
+  if (tirx_is(op, "tile.mma")) {
+    widen(&b, op, 2);
+  } else if (tirx_is(op, "tile.reduce") && tirx_operand_count(op) == 1 &&
+             (tirx_text_is(op, "kind", "add") || tirx_text_is(op, "kind", "mul"))) {
+    widen(&b, op, 0);
+  } else if (tirx_is(op, "tensor.splat")) {
+    tirx_replace(op, tirx_value(&b, "tile.broadcast", tirx_type(tirx_result(op, 0)),
+                                TIRX_VALUES(tirx_operand(op, 0))));
+  } else if (tirx_is(op, "tensor.empty") || tirx_is(op, "ub.poison")) {
+    tirx_replace(op, tirx_number(&b, tirx_type(tirx_result(op, 0)), 0));
+  }
+}
+
+void tirx_place_prepare(tirx_run *run, MlirOperation launch) {
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    pull_in_tiles(run, launch, *op);
+  ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    check_op(run, launch, *op);
+  TIRX_EACH (op, ops)
+    simplify_op(run, *op);
+  tirx_prune(run, launch);
+}

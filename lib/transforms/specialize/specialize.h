@@ -1,0 +1,12 @@
+// The steps of --tirx-warp-specialize that write out the overlap inside one role.
+#ifndef TIRX_TRANSFORMS_SPECIALIZE_SPECIALIZE_H
+#define TIRX_TRANSFORMS_SPECIALIZE_SPECIALIZE_H
+
+#include "ir/builder.h"
+
+// Lets a loop's wgmma products run into its next iteration, if nothing else needs their results.
+void tirx_overlap_products(tirx_run *run, MlirOperation loop);
+// Issues the copies of acquires that are marked as running ahead that many iterations early.
+void tirx_issue_ahead(tirx_run *run, MlirOperation launch);
+
+#endif

@@ -1,0 +1,122 @@
+// mbarriers, cursors, barriers and fences.
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+
+static void require_tensor_memory(tirx_kernel *k, MlirOperation op) {
+  if (!k->run->target->tensor_columns)
+    tirx_fail(k->run, op, "%s has no tcgen05 instructions", k->run->target->name);
+}
+
+MlirValue tirx_mbarrier_pointer(tirx_kernel *k, tirx_builder *b, MlirValue mbarriers,
+                                MlirValue slot) {
+  MlirValue number = tirx_cast(b, tirx_scalar(k, slot), tirx_integer_type(b, 32));
+  return tirx_shared_pointer(
+      k, b, tirx_add(b, tirx_scalar(k, mbarriers), tirx_mul_by(b, number, TIRX_MBARRIER_BYTES)));
+}
+
+void tirx_lower_mbarriers(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  int64_t offset = tirx_integer(op, "offset", -1), size = tirx_integer(op, "size", 1);
+  if (offset < 0 || offset % TIRX_MBARRIER_BYTES ||
+      size > (tirx_integer(k->launch, "shared_bytes", 0) - offset) / TIRX_MBARRIER_BYTES)
+    tirx_fail(k->run, op,
+              "these mbarriers have no place within their launch's memory; run --tirx-allocate");
+  tirx_bind_scalar(k, tirx_result(op, 0), tirx_i32(b, offset));
+  tirx_builder leader = tirx_in_leader(k, b);
+  MlirValue arrivals = tirx_i32(&leader, tirx_integer(op, "arrivals", 1));
+  for (int64_t i = 0; i < size; ++i) {
+    MlirValue pointer =
+        tirx_shared_pointer(k, &leader, tirx_i32(&leader, offset + i * TIRX_MBARRIER_BYTES));
+    tirx_op(&leader, "nvvm.mbarrier.init", TIRX_VALUES(pointer, arrivals));
+  }
+}
+
+void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue pointer = tirx_mbarrier_pointer(k, b, tirx_operand(op, 0), tirx_operand(op, 1));
+  if (tirx_text_is(op, "by", "cp_async")) {
+    tirx_set(tirx_op(b, "nvvm.cp.async.mbarrier.arrive", 1, &pointer), "noinc",
+             mlirBoolAttrGet(k->run->context, true));
+  } else if (tirx_text_is(op, "by", "threads")) {
+    tirx_sync_warp(b);
+    tirx_builder lane = tirx_in_elected_lane(b);
+    tirx_op(&lane, "nvvm.mbarrier.arrive", 1, &pointer);
+  } else if (tirx_text_is(op, "by", "tma")) {
+    MlirValue bytes = tirx_i32(b, tirx_integer(op, "bytes", 0));
+    tirx_builder leader = tirx_in_leader(k, b);
+    tirx_op(&leader, "nvvm.mbarrier.arrive.expect_tx", TIRX_VALUES(pointer, bytes));
+  } else {
+    require_tensor_memory(k, op);
+    tirx_builder leader = tirx_in_leader(k, b);
+    tirx_op(&leader, "nvvm.tcgen05.commit", 1, &pointer);
+  }
+}
+
+void tirx_lower_wait_parity(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_builder waiter = tirx_has(op, "leader") ? tirx_in_first_warp(k, b) : *b;
+  MlirValue pointer = tirx_mbarrier_pointer(k, &waiter, tirx_operand(op, 0), tirx_operand(op, 1));
+  MlirValue parity =
+      tirx_cast(&waiter, tirx_scalar(k, tirx_operand(op, 2)), tirx_integer_type(b, 32));
+  // One statement, so that LLVM sees no loop to reshape.
+  tirx_inline_ptx(&waiter,
+                  (tirx_assembly){"{\n\t.reg .pred done;\nretry:\n"
+                                  "\tmbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n"
+                                  "\t@!done bra retry;\n\t}",
+                                  .inputs = TIRX_LISTED(pointer, parity)});
+}
+
+// A cursor is two variables, the slot and the parity, which LLVM promotes to registers.
+void tirx_lower_cursor(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_builder entry = tirx_at_start(b, tirx_body(k->function, 0));
+  tirx_values state = tirx_new_values(k, 3);
+  MlirValue one = tirx_i32(&entry, 1);
+  for (int i = 0; i < 2; ++i) {
+    state.items[i] =
+        tirx_value(&entry, "llvm.alloca", tirx_pointer_type(b, TIRX_GENERIC_POINTER), 1, &one);
+    tirx_set(tirx_definition(state.items[i]), "elem_type", mlirTypeAttrGet(tirx_type(one)));
+    tirx_store(b, tirx_i32(b, 0), state.items[i], TIRX_WORD_BYTES);
+  }
+  state.items[2] = tirx_i32(b, tirx_integer(op, "depth", 1));
+  tirx_bind(k, tirx_result(op, 0), state);
+}
+
+void tirx_lower_next(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  const MlirValue *state = tirx_lowered(k, tirx_operand(op, 0)).items;
+  MlirType word = tirx_integer_type(b, 32);
+  MlirValue slot = tirx_load(b, state[0], word, TIRX_WORD_BYTES);
+  MlirValue parity = tirx_load(b, state[1], word, TIRX_WORD_BYTES);
+  MlirValue following = tirx_add_by(b, slot, 1);
+  MlirValue wraps = tirx_compare(b, TIRX_EQ, following, state[2]);
+  tirx_store(b, tirx_select(b, wraps, tirx_i32(b, 0), following), state[0], TIRX_WORD_BYTES);
+  tirx_store(b, tirx_binary(b, "arith.xori", parity, tirx_cast(b, wraps, word)), state[1],
+             TIRX_WORD_BYTES);
+  tirx_bind_scalar(k, tirx_result(op, 0),
+                   tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &slot));
+  tirx_bind_scalar(k, tirx_result(op, 1), tirx_cast(b, parity, tirx_integer_type(b, 1)));
+}
+
+void tirx_lower_sync(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (tirx_text_is(op, "scope", "warp"))
+    tirx_sync_warp(b);
+  else
+    tirx_sync_team(k, b);
+}
+
+void tirx_lower_fence(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (tirx_text_is(op, "kind", "mbarrier_init")) {
+    tirx_op(b, "nvvm.fence.mbarrier.init", TIRX_NONE);
+  } else if (tirx_text_is(op, "kind", "proxy_async")) {
+    MlirOperation fence = tirx_op(b, "nvvm.fence.proxy", TIRX_NONE);
+    tirx_set_parsed(fence, "kind", "#nvvm.proxy_kind<async.shared>");
+    tirx_set_parsed(fence, "space", "#nvvm.shared_space<cta>");
+  } else {
+    require_tensor_memory(k, op);
+    tirx_tensor_fence(b, tirx_text_is(op, "kind", "tensor_before"));
+  }
+}
+
+// A thread that has issued no stores has none to wait for, so all of them may as well ask.
+void tirx_lower_wait_stores(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  (void)k;
+  MlirOperation wait = tirx_op(b, "nvvm.cp.async.bulk.wait_group", TIRX_NONE);
+  tirx_set_i32(wait, "group", (int32_t)tirx_min(tirx_integer(op, "pending", 0), INT16_MAX));
+  tirx_set_flag(wait, "read");
+}

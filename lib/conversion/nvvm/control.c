@@ -1,0 +1,184 @@
+// The walk over a kernel's ops, and structured control flow, which carries a tile as its scalars.
+#include "analysis/launch.h"
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+
+static tirx_values flatten(tirx_kernel *k, MlirOperation op, intptr_t first) {
+  tirx_values flat = {0};
+  for (intptr_t i = first; i < tirx_operand_count(op); ++i) {
+    tirx_values lowered = tirx_lowered(k, tirx_operand(op, i));
+    TIRX_EACH (value, lowered)
+      TIRX_PUSH(k->run->arena, &flat, *value);
+  }
+  return flat;
+}
+
+typedef TIRX_LIST(MlirType) type_list;
+
+static intptr_t add_types(tirx_kernel *k, MlirOperation op, MlirValue value, type_list *types) {
+  MlirType type = tirx_element(tirx_type(value));
+  if (tirx_is_memref(value) ||
+      !(mlirTypeIsAFloat(type) || mlirTypeIsAInteger(type) || mlirTypeIsAIndex(type)))
+    tirx_fail(k->run, op, "control flow can carry only scalars and tiles");
+  intptr_t count = tirx_is_tile(value) ? tirx_spread_of(k, op, value).count : 1;
+  for (intptr_t i = 0; i < count; ++i)
+    TIRX_PUSH(k->run->arena, types, type);
+  return count;
+}
+
+// Recreates an scf op over scalars. Its regions are filled the same way, block for block.
+static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  type_list types = {0};
+  intptr_t *counts = TIRX_NEW(k->run->arena, intptr_t, tirx_result_count(op));
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
+    counts[i] = add_types(k, op, tirx_result(op, i), &types);
+  tirx_values operands = flatten(k, op, 0);
+  MlirOperation copy =
+      tirx_create_like(b, op, operands.count, operands.items, types.count, types.items);
+  tirx_set(copy, TIRX_INDEPENDENT_ATTRIBUTE, mlirAttributeGetNull());
+  for (intptr_t region = 0; region < mlirOperationGetNumRegions(op); ++region) {
+    MlirBlock block = tirx_body(op, region);
+    if (!block.ptr)
+      continue;
+    MlirBlock lowered = tirx_add_block(copy, region, TIRX_NONE);
+    for (intptr_t i = 0; i < mlirBlockGetNumArguments(block); ++i) {
+      type_list parts = {0};
+      tirx_values arguments = tirx_new_values(k, add_types(k, op, tirx_argument(block, i), &parts));
+      for (intptr_t part = 0; part < parts.count; ++part)
+        arguments.items[part] = mlirBlockAddArgument(lowered, parts.items[part], b->location);
+      tirx_bind(k, tirx_argument(block, i), arguments);
+    }
+    tirx_builder inside = tirx_at_end(b, lowered);
+    tirx_lower_block(k, &inside, block);
+  }
+  for (intptr_t i = 0, next = 0; i < tirx_result_count(op); ++i) {
+    tirx_values results = tirx_new_values(k, counts[i]);
+    TIRX_EACH (result, results)
+      *result = tirx_result(copy, next++);
+    tirx_bind(k, tirx_result(op, i), results);
+  }
+}
+
+static void lower_program_query(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue number =
+      tirx_special_register(b, tirx_is(op, "tile.program_id") ? "ctaid.x" : "nctaid.x");
+  tirx_bind_scalar(k, tirx_result(op, 0),
+                   tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &number));
+}
+
+static void lower_dim(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue memref = tirx_operand(op, 0), dimension = tirx_scalar(k, tirx_operand(op, 1));
+  MlirValue size = tirx_index(b, 0);
+  for (int d = 0; d < tirx_shape_of(tirx_type(memref)).rank; ++d) {
+    MlirValue is_asked = tirx_compare_to(b, TIRX_EQ, dimension, d);
+    if (!tirx_is_zero(is_asked))
+      size = tirx_select(b, is_asked, tirx_global_size(k, memref, d), size);
+  }
+  tirx_bind_scalar(k, tirx_result(op, 0), size);
+}
+
+static void lower_copy(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  (tirx_text_is(op, "dispatch", "tma") ? tirx_lower_tma_copy : tirx_lower_thread_copy)(k, b, op);
+}
+
+static void lower_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (!tirx_text_is(op, "dispatch", "wgmma") && !tirx_text_is(op, "dispatch", "plain"))
+    tirx_fail(k->run, op, "this product has not been placed; run --tirx-place first");
+  (tirx_text_is(op, "dispatch", "wgmma") ? tirx_lower_wgmma : tirx_lower_plain_mma)(k, b, op);
+}
+
+static void lower_write(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  bool is_shared = tirx_space_of(tirx_operand(op, 1)) == TIRX_SPACE_SHARED;
+  (is_shared ? tirx_lower_shared_write : tirx_lower_tensor_write)(k, b, op);
+}
+
+// A read with a flag gives zeros, and touches nothing, while the flag is false.
+static void lower_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue tile = tirx_result(op, 0);
+  bool is_shared = tirx_space_of(tirx_operand(op, 0)) == TIRX_SPACE_SHARED;
+  tirx_lowering *read = is_shared ? tirx_lower_shared_read : tirx_lower_tensor_read;
+  if (tirx_operand_count(op) == 1) {
+    read(k, b, op);
+    return;
+  }
+  type_list types = {0};
+  tirx_values results = tirx_new_values(k, add_types(k, op, tile, &types));
+  MlirValue zero = tirx_number(b, tirx_element(tirx_type(tile)), 0);
+  MlirOperation branch =
+      tirx_if(b, tirx_scalar(k, tirx_operand(op, 1)), types.count, types.items, true);
+  tirx_builder then = tirx_at_end(b, tirx_body(branch, 0));
+  read(k, &then, op);
+  tirx_yield(then.block, results.count, tirx_lowered(k, tile).items);
+  TIRX_EACH (result, results)
+    *result = zero;
+  tirx_yield(tirx_body(branch, 1), results.count, results.items);
+  for (intptr_t i = 0; i < results.count; ++i)
+    results.items[i] = tirx_result(branch, i);
+  tirx_bind(k, tile, results);
+}
+
+static const struct {
+  const char *name;
+  tirx_lowering *lower;
+} lowerings[] = {
+    {"arith.constant", tirx_lower_constant},
+    {"scf.for", lower_structured},
+    {"scf.if", lower_structured},
+    {"scf.while", lower_structured},
+    {"scf.yield", lower_structured},
+    {"scf.condition", lower_structured},
+    {"memref.dim", lower_dim},
+    {"memref.load", tirx_lower_scalar_access},
+    {"memref.store", tirx_lower_scalar_access},
+    {"tensor.extract", tirx_lower_extract},
+    {"tile.program_id", lower_program_query},
+    {"tile.program_count", lower_program_query},
+    {"tile.load", tirx_lower_load},
+    {"tile.gather", tirx_lower_load},
+    {"tile.store", tirx_lower_store},
+    {"tile.scatter", tirx_lower_store},
+    {"tile.copy_in", lower_copy},
+    {"tile.copy_out", lower_copy},
+    {"tile.alloc", tirx_lower_alloc},
+    {"tile.view", tirx_lower_view},
+    {"tile.read", lower_read},
+    {"tile.write", lower_write},
+    {"tile.mma", lower_mma},
+    {"tile.mma_into", tirx_lower_mma_into},
+    {"tile.reduce", tirx_lower_reduce},
+    {"tile.iota", tirx_lower_iota},
+    {"tile.broadcast", tirx_lower_rearrangement},
+    {"tile.transpose", tirx_lower_rearrangement},
+    {"tile.slice", tirx_lower_rearrangement},
+    {"tile.convert_layout", tirx_lower_rearrangement},
+    {"async_barrier.mbarriers", tirx_lower_mbarriers},
+    {"async_barrier.arrive", tirx_lower_arrive},
+    {"async_barrier.wait_parity", tirx_lower_wait_parity},
+    {"async_barrier.cursor", tirx_lower_cursor},
+    {"async_barrier.next", tirx_lower_next},
+    {"async_barrier.sync", tirx_lower_sync},
+    {"async_barrier.fence", tirx_lower_fence},
+    {"async_barrier.wait_mma", tirx_lower_wait_mma},
+    {"async_barrier.wait_stores", tirx_lower_wait_stores},
+};
+
+static tirx_lowering *lowering_of(tirx_kernel *k, MlirOperation op) {
+  for (intptr_t i = 0; i < TIRX_COUNT(lowerings); ++i)
+    if (tirx_is(op, lowerings[i].name))
+      return lowerings[i].lower;
+  if (!tirx_in_dialect(op, "arith") && !tirx_in_dialect(op, "math"))
+    tirx_fail(k->run, op, "'%s' cannot stand in a kernel at the explicit level", tirx_op_name(op));
+  return tirx_lower_elementwise;
+}
+
+void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block) {
+  for (MlirOperation op = mlirBlockGetFirstOperation(block); op.ptr;) {
+    b->location = mlirOperationGetLocation(op);
+    if (tirx_is(op, "async_barrier.role")) {
+      op = tirx_lower_roles(k, b, op);
+      continue;
+    }
+    lowering_of(k, op)(k, b, op);
+    op = tirx_next(op);
+  }
+}

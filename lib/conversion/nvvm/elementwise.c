@@ -1,0 +1,212 @@
+// arith and math ops, on scalars and on each register of a tile.
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+
+#include <math.h>
+#include <mlir-c/Dialect/LLVM.h>
+#include <string.h>
+
+// What LLVM's NVPTX back end can do itself. It aborts on the rest of the math dialect.
+static const char *const native_math[] = {
+    "math.absf",  "math.absi",      "math.ceil",  "math.floor",    "math.trunc",
+    "math.round", "math.roundeven", "math.sqrt",  "math.copysign", "math.fma",
+    "math.ctlz",  "math.cttz",      "math.ctpop", "math.isnan",    "math.isfinite"};
+
+static const struct {
+  const char *op, *function; // The f64 function; the f32 one has an "f" appended.
+} libdevice[] = {
+    {"math.acos", "acos"},   {"math.acosh", "acosh"}, {"math.asin", "asin"},
+    {"math.asinh", "asinh"}, {"math.atan", "atan"},   {"math.atan2", "atan2"},
+    {"math.atanh", "atanh"}, {"math.cbrt", "cbrt"},   {"math.cos", "cos"},
+    {"math.cosh", "cosh"},   {"math.erf", "erf"},     {"math.erfc", "erfc"},
+    {"math.exp", "exp"},     {"math.exp2", "exp2"},   {"math.expm1", "expm1"},
+    {"math.log", "log"},     {"math.log10", "log10"}, {"math.log1p", "log1p"},
+    {"math.log2", "log2"},   {"math.powf", "pow"},    {"math.fpowi", "powi"},
+    {"math.rsqrt", "rsqrt"}, {"math.sin", "sin"},     {"math.sinh", "sinh"},
+    {"math.tan", "tan"},     {"math.tanh", "tanh"},   {"arith.remf", "fmod"},
+};
+
+enum { MAX_OPERANDS = 3 };
+
+static bool is_among(MlirOperation op, const char *const *names, intptr_t count) {
+  for (intptr_t i = 0; i < count; ++i)
+    if (tirx_is(op, names[i]))
+      return true;
+  return false;
+}
+
+static MlirValue instruction(tirx_builder *b, const char *text, tirx_values inputs) {
+  return tirx_inline_ptx(b, (tirx_assembly){text, 1, tirx_type(inputs.items[0]), .inputs = inputs,
+                                            .is_pure = true})
+      .items[0];
+}
+
+static bool is_power_of_two(MlirValue value) {
+  MlirAttribute constant = tirx_value_constant(value);
+  int exponent;
+  return constant.ptr && fabs(frexp(mlirFloatAttrGetValueDouble(constant), &exponent)) == 0.5;
+}
+
+// The f32 approximations that docs/architecture.md lists; null for other ops.
+static MlirValue approximate(tirx_builder *b, MlirOperation op, const MlirValue *operands) {
+  MlirValue x = operands[0];
+  if (tirx_is(op, "math.exp"))
+    x = tirx_binary(b, "arith.mulf", x, tirx_number(b, tirx_type(x), M_LOG2E));
+  if (tirx_is(op, "math.exp") || tirx_is(op, "math.exp2"))
+    return instruction(b, "ex2.approx.ftz.f32 $0, $1;", TIRX_LISTED(x));
+  if (tirx_is(op, "math.rsqrt"))
+    return instruction(b, "rsqrt.approx.f32 $0, $1;", TIRX_LISTED(x));
+  if (!tirx_is(op, "arith.divf"))
+    return (MlirValue){0};
+  return is_power_of_two(operands[1])
+             ? tirx_binary(b, "arith.divf", x, operands[1])
+             : instruction(b, "div.full.f32 $0, $1, $2;", TIRX_LISTED(x, operands[1]));
+}
+
+static const char *libdevice_function(MlirOperation op) {
+  for (intptr_t i = 0; i < TIRX_COUNT(libdevice); ++i)
+    if (tirx_is(op, libdevice[i].op))
+      return libdevice[i].function;
+  return NULL;
+}
+
+// Functions of narrow floats are computed in f32 and rounded once.
+static MlirValue compute_function(tirx_builder *b, MlirOperation op, MlirValue *operands) {
+  MlirType type = tirx_type(operands[0]);
+  MlirType wide = mlirTypeIsAF64(type) ? type : mlirF32TypeGet(b->run->context);
+  intptr_t count = tirx_operand_count(op);
+  for (intptr_t i = 0; i < count; ++i)
+    if (!mlirTypeIsAFloat(tirx_type(operands[i])))
+      operands[i] = tirx_cast(b, operands[i], tirx_integer_type(b, 32));
+    else if (!mlirTypeEqual(type, wide))
+      operands[i] = tirx_value(b, "arith.extf", wide, 1, &operands[i]);
+  MlirValue result = mlirTypeIsAF32(wide) ? approximate(b, op, operands) : (MlirValue){0};
+  if (!result.ptr && tirx_is(op, "arith.divf"))
+    result = tirx_binary(b, "arith.divf", operands[0], operands[1]);
+  if (!result.ptr)
+    result = tirx_call(b,
+                       tirx_arena_format(b->run->arena, "__nv_%s%s", libdevice_function(op),
+                                         mlirTypeIsAF32(wide) ? "f" : ""),
+                       wide, count, operands);
+  return mlirTypeEqual(type, wide) ? result : tirx_value(b, "arith.truncf", type, 1, &result);
+}
+
+static MlirValue compare_floats(tirx_builder *b, int64_t predicate, MlirValue left,
+                                MlirValue right) {
+  MlirValue value = tirx_value(b, "arith.cmpf", tirx_integer_type(b, 1), TIRX_VALUES(left, right));
+  tirx_set_integer(tirx_definition(value), "predicate", predicate);
+  return value;
+}
+
+// Ops that are written with others; null for the rest.
+static MlirValue expand(tirx_builder *b, MlirOperation op, MlirValue *operands) {
+  enum { ORDERED_EQUAL = 1 };
+  if (tirx_is(op, "arith.divf") || libdevice_function(op))
+    return compute_function(b, op, operands);
+  MlirType type = tirx_type(operands[0]);
+  if (tirx_is(op, "math.isinf"))
+    return compare_floats(b, ORDERED_EQUAL, tirx_value(b, "math.absf", type, 1, operands),
+                          tirx_number(b, type, INFINITY));
+  if (tirx_is(op, "math.clampf"))
+    return tirx_binary(b, "arith.maximumf",
+                       tirx_binary(b, "arith.minimumf", operands[0], operands[2]), operands[1]);
+  return (MlirValue){0};
+}
+
+static void compute(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue *operands,
+                    MlirValue *out_results) {
+  static const char *const divisions[] = {"arith.divsi",     "arith.divui",     "arith.remsi",
+                                          "arith.remui",     "arith.ceildivsi", "arith.ceildivui",
+                                          "arith.floordivsi"};
+  static const char *const fusable[] = {"arith.addf", "arith.subf", "arith.mulf"};
+  out_results[0] = expand(b, op, operands);
+  if (out_results[0].ptr)
+    return;
+  if (tirx_in_dialect(op, "math") && !is_among(op, native_math, TIRX_COUNT(native_math)))
+    tirx_fail(k->run, op, "'%s' is not supported in a kernel; write it with other ops",
+              tirx_op_name(op));
+  // A tile's padding divides by zero, which LLVM may take as proof that it is never reached.
+  if (tirx_is_tile(tirx_result(op, 0)) && is_among(op, divisions, TIRX_COUNT(divisions)))
+    operands[1] = tirx_select(b, tirx_compare_to(b, TIRX_EQ, operands[1], 0),
+                              tirx_int(b, tirx_type(operands[1]), 1), operands[1]);
+  MlirType types[2];
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
+    types[i] = tirx_element(tirx_type(tirx_result(op, i)));
+  MlirOperation copy =
+      tirx_create_like(b, op, tirx_operand_count(op), operands, tirx_result_count(op), types);
+  if (is_among(op, fusable, TIRX_COUNT(fusable)))
+    tirx_set(copy, "fastmath", k->contract);
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
+    out_results[i] = tirx_result(copy, i);
+}
+
+void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue first = tirx_result(op, 0);
+  intptr_t count = tirx_is_tile(first) ? tirx_spread_of(k, op, first).count : 1;
+  tirx_values inputs[MAX_OPERANDS] = {0},
+              outputs[] = {tirx_new_values(k, count), tirx_new_values(k, count)};
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    MlirValue operand = tirx_operand(op, i);
+    if (tirx_is_tile(operand) && mlirRankedTensorTypeGetEncoding(tirx_type(operand)).ptr !=
+                                     mlirRankedTensorTypeGetEncoding(tirx_type(first)).ptr)
+      tirx_fail(k->run, op, "operand %d has another layout than the result; convert it", (int)i);
+    inputs[i] = tirx_lowered(k, operand);
+  }
+  for (intptr_t r = 0; r < count; ++r) {
+    MlirValue operands[MAX_OPERANDS] = {0}, results[2] = {0};
+    for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+      operands[i] = inputs[i].items[inputs[i].count > 1 ? r : 0];
+    compute(k, b, op, operands, results);
+    outputs[0].items[r] = results[0];
+    outputs[1].items[r] = results[1];
+  }
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
+    tirx_bind(k, tirx_result(op, i), outputs[i]);
+}
+
+// A tile of different constants is a table in global memory.
+static void load_table(tirx_kernel *k, tirx_builder *b, MlirOperation op, const tirx_spread *spread,
+                       tirx_values registers) {
+  MlirType type = tirx_type(tirx_result(op, 0)), element = tirx_element(type);
+  tirx_shape flat = {1, {tirx_shape_size(&spread->shape)}};
+  if (mlirTypeIsAIndex(element) || mlirTypeEqual(element, tirx_integer_type(b, 1)))
+    tirx_fail(k->run, op,
+              "a tile of different index or i1 constants is not supported; cast one of i32");
+  const char *name = tirx_arena_format(k->run->arena, "%s_table%d",
+                                       tirx_text(k->function, "sym_name"), k->tables++);
+  tirx_create_global(
+      k->run, name, mlirLLVMArrayTypeGet(element, (unsigned)flat.extents[0]), TIRX_GLOBAL_POINTER,
+      mlirDenseElementsAttrReshapeGet(tirx_attr(op, "value"), tirx_tile_type(&flat, element)));
+  MlirValue table = tirx_address_of(b, name, TIRX_GLOBAL_POINTER);
+  tirx_position thread = tirx_thread_position(k, b, spread);
+  for (intptr_t r = 0; r < spread->count; ++r) {
+    tirx_position position = tirx_moved(b, thread, spread->shape.rank, spread->offsets[r]);
+    MlirValue number = tirx_i32(b, 0);
+    for (int d = 0; d < spread->shape.rank; ++d)
+      number = tirx_add(b, tirx_mul_by(b, number, spread->shape.extents[d]), position.at[d]);
+    int64_t bytes = tirx_element_bytes(element);
+    registers.items[r] =
+        tirx_load(b, tirx_pointer_add(b, table, tirx_mul_by(b, number, bytes)), element, bytes);
+  }
+}
+
+void tirx_lower_constant(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue result = tirx_result(op, 0);
+  MlirAttribute value = tirx_attr(op, "value");
+  if (!mlirTypeIsAShaped(tirx_type(result))) {
+    tirx_bind_scalar(k, result, tirx_constant(b, value));
+    return;
+  }
+  if (!tirx_is_tile(result) || !mlirAttributeIsADenseElements(value))
+    tirx_fail(k->run, op, "a constant in a kernel must be a scalar or a dense tile");
+  tirx_spread spread = tirx_spread_of(k, op, result);
+  tirx_values registers = tirx_new_values(k, spread.count);
+  if (mlirDenseElementsAttrIsSplat(value)) {
+    MlirValue element = tirx_constant(b, mlirDenseElementsAttrGetSplatValue(value));
+    TIRX_EACH (each, registers)
+      *each = element;
+  } else {
+    load_table(k, b, op, &spread, registers);
+  }
+  tirx_bind(k, result, registers);
+}

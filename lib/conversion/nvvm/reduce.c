@@ -1,0 +1,138 @@
+// A reduction combines within each thread, then across lanes by shuffles, then across warps
+// through its scratch buffer. Every thread combines in the same order, so replicas agree exactly.
+#include "analysis/distribution.h"
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+
+static const struct {
+  const char *kind, *on_floats, *on_integers;
+} combiners[] = {
+    {"add", "arith.addf", "arith.addi"},
+    {"mul", "arith.mulf", "arith.muli"},
+    {"max", "arith.maximumf", "arith.maxsi"},
+    {"min", "arith.minimumf", "arith.minsi"},
+    {"maxnum", "arith.maxnumf", "arith.maxsi"},
+    {"minnum", "arith.minnumf", "arith.minsi"},
+    {"umax", NULL, "arith.maxui"},
+    {"umin", NULL, "arith.minui"},
+    {"and", NULL, "arith.andi"},
+    {"or", NULL, "arith.ori"},
+    {"xor", NULL, "arith.xori"},
+};
+
+static const char *combiner_of(tirx_kernel *k, MlirOperation op) {
+  bool is_float = mlirTypeIsAFloat(tirx_element(tirx_type(tirx_result(op, 0))));
+  for (intptr_t i = 0; i < TIRX_COUNT(combiners); ++i)
+    if (tirx_text_is(op, "kind", combiners[i].kind) && (combiners[i].on_floats || !is_float))
+      return is_float ? combiners[i].on_floats : combiners[i].on_integers;
+  tirx_fail(k->run, op, "this kind of reduction does not apply to its element type");
+}
+
+// As a tree, which is more accurate than a chain and has more work in flight.
+static MlirValue combine(tirx_builder *b, const char *combiner, const MlirValue *values,
+                         intptr_t count) {
+  if (count == 1)
+    return values[0];
+  MlirValue left = combine(b, combiner, values, count / 2);
+  return tirx_binary(b, combiner, left,
+                     combine(b, combiner, values + count / 2, count - count / 2));
+}
+
+static tirx_offset with_axis(tirx_offset offset, int rank, int axis) {
+  for (int d = rank - 1; d > axis; --d)
+    offset.at[d] = offset.at[d - 1];
+  offset.at[axis] = 0;
+  return offset;
+}
+
+static MlirValue reduce_in_warp(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                                const tirx_spread *source, tirx_offset line) {
+  const char *combiner = combiner_of(k, op);
+  int axis = (int)tirx_integer(op, "axis", 0);
+  tirx_values all = tirx_lowered(k, tirx_operand(op, 0)), own = {0};
+  for (; line.at[axis] < source->shape.extents[axis]; ++line.at[axis]) {
+    intptr_t r = tirx_register_at(source, line);
+    if (source->offsets[r].at[axis] == line.at[axis])
+      TIRX_PUSH(k->run->arena, &own, all.items[r]);
+  }
+  MlirValue value = combine(b, combiner, own.items, own.count);
+  for (int i = 0; i < source->grouping.count; ++i) {
+    tirx_digit digit = source->grouping.digits[i];
+    if (source->grouping.dimensions[i] != axis || digit.axis != TIRX_AXIS_LANE)
+      continue;
+    for (int64_t mask = digit.stride; mask < digit.stride * digit.extent; mask *= 2)
+      value = tirx_binary(b, combiner, value, tirx_shuffle(b, "bfly", value, (int)mask));
+  }
+  return value;
+}
+
+static MlirValue partial_pointer(tirx_kernel *k, tirx_builder *b, const tirx_buffer *scratch,
+                                 tirx_position position, tirx_offset offset) {
+  position = tirx_moved(b, position, scratch->shape.rank, offset);
+  return tirx_element_pointer(k, b, scratch, tirx_buffer_address(b, scratch, position), 0);
+}
+
+static void reduce_across_warps(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                                const tirx_spread *source, const tirx_spread *result,
+                                tirx_values partials) {
+  int axis = (int)tirx_integer(op, "axis", 0), rank = source->shape.rank;
+  int64_t warps = tirx_warps_along(&source->layout, &source->shape, axis);
+  tirx_buffer scratch =
+      tirx_operand_count(op) > 1 ? tirx_buffer_of(k, tirx_operand(op, 1)) : (tirx_buffer){0};
+  bool fits =
+      scratch.shape.rank == rank && mlirTypeEqual(scratch.element, tirx_type(partials.items[0]));
+  for (int d = 0; d < rank && fits; ++d)
+    fits = scratch.shape.extents[d] == (d == axis ? warps : source->shape.extents[d]);
+  if (!fits)
+    tirx_fail(k->run, op,
+              "this reduction crosses %lld warps, and needs a scratch buffer of its "
+              "operand's shape with that extent along the axis",
+              (long long)warps);
+
+  tirx_position position = tirx_thread_position(k, b, source);
+  MlirValue is_writer = tirx_is_owner(k, b, &source->layout), slot = tirx_i32(b, 0);
+  for (int i = 0; i < source->grouping.count; ++i) {
+    tirx_digit digit = source->grouping.digits[i];
+    if (source->grouping.dimensions[i] == axis && digit.axis == TIRX_AXIS_WARP)
+      slot =
+          tirx_add(b, tirx_mul_by(b, slot, digit.extent), tirx_digit_value(b, digit, k->team.warp));
+    else if (source->grouping.dimensions[i] == axis && digit.axis == TIRX_AXIS_LANE)
+      is_writer = tirx_and(b, is_writer,
+                           tirx_compare_to(b, TIRX_EQ, tirx_digit_value(b, digit, k->lane), 0));
+  }
+  position.at[axis] = slot;
+  tirx_builder writer = tirx_when(b, is_writer);
+  for (intptr_t r = 0; r < result->count; ++r)
+    tirx_store_elements(
+        &writer,
+        partial_pointer(k, &writer, &scratch, position, with_axis(result->offsets[r], rank, axis)),
+        1, &partials.items[r]);
+  tirx_sync_team(k, b);
+  position.at[axis] = tirx_i32(b, 0);
+  tirx_values others = tirx_new_values(k, warps);
+  for (intptr_t r = 0; r < result->count; ++r) {
+    tirx_offset offset = with_axis(result->offsets[r], rank, axis);
+    for (; offset.at[axis] < warps; ++offset.at[axis])
+      tirx_load_elements(b, partial_pointer(k, b, &scratch, position, offset), scratch.element, 1,
+                         &others.items[offset.at[axis]]);
+    partials.items[r] = combine(b, combiner_of(k, op), others.items, warps);
+  }
+}
+
+void tirx_lower_reduce(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_spread source = tirx_spread_of(k, op, tirx_operand(op, 0));
+  tirx_spread result = tirx_spread_of(k, op, tirx_result(op, 0));
+  int axis = (int)tirx_integer(op, "axis", 0);
+  tirx_layout expected;
+  if (!tirx_layout_after(op, &source.layout, &expected) ||
+      !tirx_same_threads(&expected, &result.layout))
+    tirx_fail(k->run, op,
+              "the result must be held by the threads that hold the lines which it combines");
+  tirx_values values = tirx_new_values(k, result.count);
+  for (intptr_t r = 0; r < result.count; ++r)
+    values.items[r] =
+        reduce_in_warp(k, b, op, &source, with_axis(result.offsets[r], source.shape.rank, axis));
+  if (tirx_warps_along(&source.layout, &source.shape, axis) > 1)
+    reduce_across_warps(k, b, op, &source, &result, values);
+  tirx_bind(k, tirx_result(op, 0), values);
+}

@@ -1,0 +1,92 @@
+// Consecutive roles become one chain of branches on the warp's number, which is the form in which
+// ptxas gives each its own register budget.
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+
+static int first_warp(MlirOperation role) { return (int)tirx_integer(role, "first_warp", 0); }
+static int end_warp(MlirOperation role) {
+  return first_warp(role) + (int)tirx_integer(role, "warps", 0);
+}
+
+// Gives a builder for the warps in the range, and leaves `b` in the branch for all others.
+static tirx_builder branch_on_warps(tirx_kernel *k, tirx_builder *b, int first, int end) {
+  MlirValue is_member = tirx_compare_to(b, TIRX_ULT, tirx_add_by(b, k->warp, -first), end - first);
+  MlirOperation branch = tirx_if(b, is_member, TIRX_NONE, true);
+  *b = tirx_at_end(b, tirx_body(branch, 1));
+  return tirx_at_end(b, tirx_body(branch, 0));
+}
+
+static void lower_role(tirx_kernel *k, tirx_builder *b, MlirOperation role) {
+  if (end_warp(role) > k->team.warps)
+    tirx_fail(k->run, role, "this role ends at warp %d, and its launch has %d", end_warp(role),
+              k->team.warps);
+  if (++k->roles == TIRX_NAMED_BARRIERS)
+    tirx_fail(k->run, role, "a kernel may have %d roles", TIRX_NAMED_BARRIERS - 1);
+  tirx_team whole = k->team;
+  k->team = (tirx_team){first_warp(role), end_warp(role) - first_warp(role), k->roles};
+  k->team.warp = k->team.warps == 1 ? tirx_i32(b, 0) : tirx_add_by(b, k->warp, -first_warp(role));
+  tirx_lower_block(k, b, tirx_body(role, 0));
+  k->team = whole;
+}
+
+static void set_registers(tirx_kernel *k, tirx_builder *b, int64_t registers) {
+  int at_launch = tirx_launch_registers(k->team.warps);
+  if (!registers || registers == at_launch)
+    return;
+  MlirOperation op = tirx_op(b, "nvvm.setmaxregister", TIRX_NONE);
+  tirx_set_i32(op, "regCount", (int32_t)registers);
+  tirx_set_parsed(op, "action",
+                  registers > at_launch ? "#nvvm<action increase>" : "#nvvm<action decrease>");
+}
+
+static tirx_ops sorted_roles(tirx_kernel *k, MlirOperation first) {
+  tirx_ops roles = {0};
+  for (MlirOperation role = first; tirx_is(role, "async_barrier.role"); role = tirx_next(role)) {
+    TIRX_PUSH(k->run->arena, &roles, role);
+    for (intptr_t i = roles.count - 1; i && first_warp(roles.items[i - 1]) > first_warp(role);
+         --i) {
+      roles.items[i] = roles.items[i - 1];
+      roles.items[i - 1] = role;
+    }
+  }
+  return roles;
+}
+
+MlirOperation tirx_lower_roles(tirx_kernel *k, tirx_builder *b, MlirOperation first) {
+  tirx_ops roles = sorted_roles(k, first);
+  tirx_builder others = *b;
+  int64_t at_launch = tirx_launch_registers(k->team.warps), borrowed = 0;
+  // setmaxnreg is for whole warpgroups, so roles that share one are dispatched together.
+  for (intptr_t start = 0, stop; start < roles.count; start = stop) {
+    int64_t registers = tirx_integer(roles.items[start], "registers", 0);
+    int from = first_warp(roles.items[start]) / TIRX_WARPGROUP_WARPS * TIRX_WARPGROUP_WARPS,
+        to = from + 1;
+    for (stop = start; stop < roles.count && (stop == start || first_warp(roles.items[stop]) < to);
+         ++stop) {
+      if (tirx_integer(roles.items[stop], "registers", 0) != registers)
+        tirx_fail(k->run, roles.items[stop],
+                  "roles that share a warpgroup must have the same registers");
+      to = (int)tirx_round_up(end_warp(roles.items[stop]), TIRX_WARPGROUP_WARPS);
+    }
+    if (registers && to > k->team.warps)
+      tirx_fail(k->run, roles.items[start], "a register budget needs a launch of whole warpgroups");
+    borrowed += registers ? (registers - at_launch) * (to - from) : 0;
+    tirx_builder group = branch_on_warps(k, &others, from, to);
+    set_registers(k, &group, registers);
+    for (intptr_t i = start; i < stop; ++i) {
+      MlirOperation role = roles.items[i];
+      group.location = mlirOperationGetLocation(role);
+      tirx_builder own = first_warp(role) == from && end_warp(role) == to
+                             ? group
+                             : branch_on_warps(k, &group, first_warp(role), end_warp(role));
+      lower_role(k, &own, role);
+    }
+  }
+  if (borrowed > 0)
+    tirx_fail(k->run, first,
+              "the roles ask for %lld registers more than the %lld a thread that their launch has",
+              (long long)borrowed * TIRX_WARP_LANES, (long long)at_launch);
+  for (intptr_t i = 0; i < roles.count; ++i)
+    first = tirx_next(first);
+  return first;
+}

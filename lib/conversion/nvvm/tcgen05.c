@@ -1,0 +1,162 @@
+// Blackwell's tensor memory, and the products that accumulate in it.
+#include "analysis/distribution.h"
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+
+enum { MAX_COLUMNS_AT_ONCE = 64 };
+
+void tirx_tensor_fence(tirx_builder *b, bool is_before) {
+  tirx_set_parsed(tirx_op(b, "nvvm.tcgen05.fence", TIRX_NONE), "kind",
+                  is_before ? "#nvvm.tcgen05_fence<before>" : "#nvvm.tcgen05_fence<after>");
+}
+
+static void sync_tensor_users(tirx_kernel *k, tirx_builder *b) {
+  tirx_tensor_fence(b, true);
+  tirx_sync_team(k, b);
+  tirx_tensor_fence(b, false);
+}
+
+void tirx_allocate_tensor_memory(tirx_kernel *k, tirx_builder *b) {
+  int64_t mailbox = tirx_round_up(tirx_integer(k->launch, "shared_bytes", 0), TIRX_WORD_BYTES);
+  MlirValue pointer = tirx_shared_pointer(k, b, tirx_i32(b, mailbox));
+  MlirValue columns = tirx_i32(b, tirx_integer(k->launch, "tensor_columns", 0));
+  tirx_builder warp = tirx_in_first_warp(k, b);
+  tirx_op(&warp, "nvvm.tcgen05.alloc", TIRX_VALUES(pointer, columns));
+  tirx_op(&warp, "nvvm.tcgen05.relinquish_alloc_permit", TIRX_NONE);
+  sync_tensor_users(k, b);
+  // The shuffle tells ptxas that the address is the same in every lane.
+  k->tensor_memory =
+      tirx_shuffle(b, "idx", tirx_load(b, pointer, tirx_integer_type(b, 32), TIRX_WORD_BYTES), 0);
+}
+
+void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b) {
+  sync_tensor_users(k, b);
+  MlirValue pointer = tirx_pointer_from(b, k->tensor_memory, TIRX_TENSOR_POINTER);
+  MlirValue columns = tirx_i32(b, tirx_integer(k->launch, "tensor_columns", 0));
+  tirx_builder warp = tirx_in_first_warp(k, b);
+  tirx_op(&warp, "nvvm.tcgen05.dealloc", TIRX_VALUES(pointer, columns));
+}
+
+// Row r must be on lane r % 128, with its 32-bit elements in consecutive columns.
+static tirx_buffer accumulator_buffer(tirx_kernel *k, MlirOperation op, MlirValue value) {
+  tirx_buffer buffer = tirx_buffer_of(k, value);
+  tirx_layout block, wanted = {0};
+  bool fits = buffer.shape.rank == 2 && buffer.element_bytes == TIRX_WORD_BYTES &&
+              buffer.shape.extents[0] % TIRX_TENSOR_LANES == 0;
+  if (fits) {
+    tirx_shape shape = {2, {TIRX_TENSOR_LANES, buffer.shape.extents[1]}};
+    wanted = tirx_tensor_memory_layout(&shape);
+    fits = tirx_layout_slice(&buffer.layout, &buffer.shape, (int64_t[]){0, 0}, &shape, &block);
+    block.offset.along[TIRX_AXIS_TENSOR_COLUMN] = 0;
+  }
+  if (!fits || !tirx_layout_equal(&block, &wanted))
+    tirx_fail(k->run, op,
+              "a tensor-memory buffer must hold 32-bit elements in blocks of %d rows, with a lane "
+              "for each row and consecutive columns",
+              TIRX_TENSOR_LANES);
+  return buffer;
+}
+
+// Table 42 of the PTX ISA, for kind::f16.
+static int64_t instruction_descriptor(const tirx_operand_matrix *a, const tirx_operand_matrix *b,
+                                      int64_t columns) {
+  enum {
+    F32_RESULT = 1 << 4,
+    A_TYPE = 7,
+    B_TYPE = 10,
+    A_TRANSPOSE = 15,
+    B_TRANSPOSE = 16,
+    N = 17,
+    M = 24
+  };
+  int64_t is_bf16 = mlirTypeIsABF16(a->buffer.element);
+  return F32_RESULT | is_bf16 << A_TYPE | is_bf16 << B_TYPE | !a->matrix.is_k_major << A_TRANSPOSE |
+         !b->matrix.is_k_major << B_TRANSPOSE | columns / 8 << N | TIRX_TENSOR_LANES / 16 << M;
+}
+
+void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_buffer sums = accumulator_buffer(k, op, tirx_operand(op, 2));
+  MlirType element = tirx_element(tirx_type(tirx_operand(op, 0)));
+  int64_t columns = tirx_min(sums.shape.extents[1], TIRX_MMA_MAX_COLUMNS);
+  int64_t depth = tirx_shape_of(tirx_type(tirx_operand(op, 0))).extents[1];
+  if (!(mlirTypeIsAF16(element) || mlirTypeIsABF16(element)) || depth % TIRX_MMA_DEPTH ||
+      columns % k->run->target->mma_column_unit || sums.shape.extents[1] % columns)
+    tirx_fail(k->run, op, "tcgen05 needs f16 or bf16 operands, and N and K in multiples of 16");
+  tirx_operand_matrix left = tirx_operand_matrix_of(k, op, 0, TIRX_TENSOR_LANES);
+  tirx_operand_matrix right = tirx_operand_matrix_of(k, op, 1, columns);
+  tirx_builder leader = tirx_in_leader(k, b);
+  b = &leader;
+  MlirValue instruction = tirx_i32(b, instruction_descriptor(&left, &right, columns));
+  for (int64_t row = 0; row < sums.shape.extents[0]; row += TIRX_TENSOR_LANES)
+    for (int64_t column = 0; column < sums.shape.extents[1]; column += columns) {
+      tirx_position corner = tirx_moved(b, tirx_origin(b, 2), 2, (tirx_offset){{row, column}});
+      MlirValue target =
+          tirx_pointer_from(b, tirx_buffer_address(b, &sums, corner), TIRX_TENSOR_POINTER);
+      MlirValue a = tirx_descriptor_at(k, b, &left, corner.at[0]);
+      MlirValue c = tirx_descriptor_at(k, b, &right, corner.at[1]);
+      for (int64_t step = 0; step < depth; step += TIRX_MMA_DEPTH) {
+        MlirValue operands[] = {target, {0}, {0}, instruction, tirx_scalar(k, tirx_operand(op, 3))};
+        operands[1] = tirx_descriptor_deeper(b, &left, a, step);
+        operands[2] = tirx_descriptor_deeper(b, &right, c, step);
+        if (step)
+          operands[4] = tirx_bool(b, true);
+        MlirOperation mma = tirx_op(b, "nvvm.tcgen05.mma", TIRX_COUNT(operands), operands);
+        tirx_set_segments(mma, 7, (int32_t[]){1, 1, 1, 1, 1, 0, 0});
+        tirx_set_parsed(mma, "kind", "#nvvm.tcgen05_mma_kind<f16>");
+        tirx_set_parsed(mma, "ctaGroup", "#nvvm.cta_group<cta_1>");
+      }
+    }
+}
+
+// A warp reaches only the quarter of the lanes that its number in the CTA selects (9.7.16.8.1).
+static tirx_spread require_rows(tirx_kernel *k, MlirOperation op, MlirValue tile) {
+  tirx_spread spread = tirx_spread_of(k, op, tile);
+  int warps = k->team.warps;
+  bool fits = warps % TIRX_WARPGROUP_WARPS == 0 && k->team.first_warp % TIRX_WARPGROUP_WARPS == 0 &&
+              spread.shape.extents[0] % ((int64_t)warps * TIRX_WARP_LANES) == 0;
+  tirx_layout wanted = fits ? tirx_row_per_thread_layout(&spread.shape, warps) : spread.layout;
+  if (!fits || !tirx_layout_equal(&wanted, &spread.layout))
+    tirx_fail(k->run, op, "%s must give each thread of whole warpgroups a row of tensor memory",
+              tirx_type_text(tirx_type(tile)).text);
+  return spread;
+}
+
+// Loads into `words`, or stores them, and waits for that.
+static void transfer(tirx_kernel *k, tirx_builder *b, const tirx_buffer *buffer,
+                     const tirx_spread *spread, tirx_values words, bool stores) {
+  tirx_position first = tirx_warp_position(k, b, spread);
+  int64_t width = tirx_power_of_two_in(spread->shape.extents[1], MAX_COLUMNS_AT_ONCE);
+  for (intptr_t r = 0; r < spread->count; r += width) {
+    MlirValue address = tirx_buffer_address(b, buffer, tirx_moved(b, first, 2, spread->offsets[r]));
+    MlirValue pointer = tirx_pointer_from(b, address, TIRX_TENSOR_POINTER);
+    MlirOperation op;
+    if (stores) {
+      MlirValue vector = tirx_make_vector(b, width, &words.items[r]);
+      op = tirx_op(b, "nvvm.tcgen05.st", TIRX_VALUES(pointer, vector));
+    } else {
+      MlirValue vector = tirx_value(b, "nvvm.tcgen05.ld",
+                                    tirx_vector_type(width, tirx_integer_type(b, 32)), 1, &pointer);
+      tirx_split_vector(b, vector, width, &words.items[r]);
+      op = tirx_definition(vector);
+    }
+    tirx_set_parsed(op, "shape", "#nvvm.tcgen05_ldst_shape<shape_32x32b>");
+  }
+  tirx_set_parsed(tirx_op(b, "nvvm.tcgen05.wait", TIRX_NONE), "kind",
+                  stores ? "#nvvm.tcgen05_wait<store>" : "#nvvm.tcgen05_wait<load>");
+}
+
+void tirx_lower_tensor_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_buffer buffer = accumulator_buffer(k, op, tirx_operand(op, 0));
+  tirx_spread spread = require_rows(k, op, tirx_result(op, 0));
+  tirx_values words = tirx_new_values(k, spread.count), elements = tirx_new_values(k, spread.count);
+  transfer(k, b, &buffer, &spread, words, false);
+  tirx_unpack(b, words.items, buffer.element, spread.count, elements.items);
+  tirx_bind(k, tirx_result(op, 0), elements);
+}
+
+void tirx_lower_tensor_write(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_buffer buffer = accumulator_buffer(k, op, tirx_operand(op, 1));
+  tirx_spread spread = require_rows(k, op, tirx_operand(op, 0));
+  tirx_values elements = tirx_lowered(k, tirx_operand(op, 0));
+  transfer(k, b, &buffer, &spread, tirx_pack(b, elements.count, elements.items), true);
+}

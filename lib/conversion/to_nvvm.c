@@ -1,0 +1,176 @@
+// Outlines each launch as a kernel, and leaves the host function behind as a launch plan.
+#include "analysis/budget.h"
+#include "analysis/launch.h"
+#include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
+#include "conversion/passes.h"
+
+#include <mlir-c/Dialect/LLVM.h>
+#include <string.h>
+
+// The widest swizzle repeats every 1024 bytes, and swizzles go by the address.
+enum { SHARED_ALIGNMENT = TIRX_MAX_SWIZZLE_BYTES * TIRX_SWIZZLE_ROWS };
+static const char shared_symbol[] = "tirx_shared";
+
+static void check_launch(tirx_run *run, MlirOperation launch) {
+  tirx_require_stage(run, launch, TIRX_LAUNCH_ALLOCATED);
+  int64_t columns = tirx_integer(launch, "tensor_columns", 0);
+  if (tirx_integer(launch, "shared_bytes", 0) >
+      run->target->shared_bytes - TIRX_RESERVED_SHARED_BYTES)
+    tirx_fail(run, launch, "%s has %lld bytes of shared memory for a kernel's buffers",
+              run->target->name,
+              (long long)(run->target->shared_bytes - TIRX_RESERVED_SHARED_BYTES));
+  if (columns && (columns > run->target->tensor_columns || columns < TIRX_MIN_TENSOR_COLUMNS ||
+                  columns & (columns - 1)))
+    tirx_fail(run, launch, "tensor_columns must be a power of two from %d, and %s has %d",
+              TIRX_MIN_TENSOR_COLUMNS, run->target->name, run->target->tensor_columns);
+}
+
+// A PTX identifier that no other symbol has.
+static const char *kernel_name(tirx_run *run, MlirOperation launch) {
+  const char *stated = tirx_text(launch, "name");
+  bool is_plain = (*stated >= 'a' && *stated <= 'z') || (*stated >= 'A' && *stated <= 'Z');
+  char *base = tirx_arena_format(
+      run->arena, "%s%s", is_plain && strncmp(stated, "tirx_", 5) != 0 ? "" : "kernel_", stated);
+  for (char *letter = base; *letter; ++letter)
+    if (!strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", *letter))
+      *letter = '_';
+  const char *name = base;
+  for (int suffix = 1;; ++suffix) {
+    MlirOperation holder =
+        tirx_symbol_lookup(run->module, mlirFlatSymbolRefAttrGet(run->context, tirx_string(name)));
+    if (!holder.ptr)
+      return name;
+    name = tirx_arena_format(run->arena, "%s_%d", base, suffix);
+  }
+}
+
+static void start_kernel(tirx_kernel *k) {
+  tirx_run *run = k->run;
+  int warps = (int)tirx_integer(k->launch, "warps", 0);
+  const char *name = kernel_name(run, k->launch);
+  tirx_builder b = tirx_before(run, k->launch);
+  b = tirx_at_end(&b, tirx_body(run->module, 0));
+  k->function = tirx_create(&b, "llvm.func", TIRX_NONE, TIRX_NONE, 1);
+  tirx_set_text(k->function, "sym_name", name);
+  tirx_set_flag(k->function, "nvvm.kernel");
+  // ptxas ignores setmaxnreg unless it knows both.
+  tirx_set(k->function, "nvvm.reqntid",
+           mlirDenseI32ArrayGet(run->context, 1, (int32_t[]){warps * TIRX_WARP_LANES}));
+  if (tirx_collect(run->arena, k->launch, "async_barrier.role").count)
+    tirx_set_i32(k->function, "nvvm.minctasm", 1);
+
+  b = tirx_at_end(&b, tirx_add_block(k->function, 0, TIRX_NONE));
+  MlirValue thread = tirx_special_register(&b, "tid.x");
+  k->lane = tirx_rem_by(&b, thread, TIRX_WARP_LANES);
+  // The shuffle tells ptxas that the number is the same in every lane.
+  k->warp = tirx_shuffle(&b, "idx", tirx_div_by(&b, thread, TIRX_WARP_LANES), 0);
+  k->team = (tirx_team){.warps = warps, .warp = k->warp};
+  k->shared = tirx_address_of(&b, shared_symbol, TIRX_SHARED_POINTER);
+  k->prologue = tirx_before(run, tirx_definition(k->shared));
+  k->contract = mlirAttributeParseGet(run->context, tirx_string("#arith.fastmath<contract>"));
+}
+
+typedef TIRX_LIST(tirx_host_label) label_list;
+
+static tirx_host_label label_of(MlirOperation op) {
+  tirx_host_label label = {TIRX_HOST_SHARED, tirx_string(tirx_text(op, "name")),
+                           tirx_integer(op, "offset", 0)};
+  if (tirx_is(op, "async_barrier.role")) {
+    label = (tirx_host_label){TIRX_HOST_ROLE, label.name, tirx_integer(op, "first_warp", 0),
+                              tirx_integer(op, "warps", 0)};
+  } else if (tirx_is(op, "async_barrier.mbarriers")) {
+    label.slot_size = TIRX_MBARRIER_BYTES;
+    label.count = tirx_integer(op, "size", 1) * TIRX_MBARRIER_BYTES;
+  } else if (tirx_is(op, "tile.alloc")) {
+    MlirType type = tirx_type(tirx_result(op, 0));
+    tirx_shape shape = tirx_shape_of(type);
+    label.kind = tirx_memref_space(type) == TIRX_SPACE_SHARED ? TIRX_HOST_SHARED : TIRX_HOST_TMEM;
+    label.count = tirx_footprint(type);
+    // A ring is only ever viewed one slot at a time.
+    MlirOpOperand use = mlirValueGetFirstUse(tirx_result(op, 0));
+    if (use.ptr && tirx_is(mlirOpOperandGetOwner(use), "tile.view") &&
+        tirx_shape_of(tirx_type(tirx_result(mlirOpOperandGetOwner(use), 0))).rank ==
+            shape.rank - 1 &&
+        label.count % shape.extents[0] == 0)
+      label.slot_size = label.count / shape.extents[0];
+  }
+  return label;
+}
+
+static tirx_host_kernel convert_launch(tirx_run *run, MlirOperation launch) {
+  check_launch(run, launch);
+  tirx_kernel k = {.run = run, .launch = launch};
+  start_kernel(&k);
+  tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
+  bool has_tensor_memory = tirx_integer(launch, "tensor_columns", 0);
+  if (has_tensor_memory)
+    tirx_allocate_tensor_memory(&k, &b);
+  tirx_lower_block(&k, &b, tirx_body(launch, 0));
+  b.location = mlirOperationGetLocation(launch);
+  if (has_tensor_memory)
+    tirx_free_tensor_memory(&k, &b);
+  tirx_op(&b, "llvm.return", TIRX_NONE);
+  tirx_finish_signature(&k);
+
+  label_list labels = {0};
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    if (*tirx_text(*op, "name") && label_of(*op).count)
+      TIRX_PUSH(run->arena, &labels, label_of(*op));
+  return (tirx_host_kernel){.launch = launch,
+                            .name = tirx_string(tirx_text(k.function, "sym_name")),
+                            .threads = (int64_t)k.team.warps * TIRX_WARP_LANES,
+                            .shared_bytes = tirx_integer(launch, "shared_bytes", 0) +
+                                            (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0),
+                            .parameters = k.parameters.items,
+                            .parameter_count = (size_t)k.parameters.count,
+                            .labels = labels.items,
+                            .label_count = (size_t)labels.count};
+}
+
+static void convert_module(tirx_run *run) {
+  tirx_ops functions = tirx_collect(run->arena, run->module, "func.func");
+  if (!functions.count)
+    return;
+  if (functions.count > 1)
+    tirx_fail(run, functions.items[1],
+              "there must be one function left; run --tirx-normalize first");
+  MlirOperation host = functions.items[0];
+  // Its name is free for a kernel to take.
+  const char *entry = tirx_text(host, "sym_name");
+  tirx_set_text(host, "sym_name", "tirx_host");
+  MlirType byte = mlirIntegerTypeGet(run->context, 8);
+  tirx_set_integer(tirx_create_global(run, shared_symbol, mlirLLVMArrayTypeGet(byte, 0),
+                                      TIRX_SHARED_POINTER, mlirAttributeGetNull()),
+                   "alignment", SHARED_ALIGNMENT);
+  tirx_ops launches = tirx_collect(run->arena, host, "tile.launch");
+  tirx_host_kernel *kernels = TIRX_NEW(run->arena, tirx_host_kernel, launches.count);
+  for (intptr_t i = 0; i < launches.count; ++i)
+    kernels[i] = convert_launch(run, launches.items[i]);
+  tirx_set_text(host, "sym_name", entry);
+  MlirAttribute plan = tirx_host_plan(run, host, kernels, (size_t)launches.count);
+  mlirOperationDestroy(host);
+  tirx_create_global(run, "tirx_plan",
+                     mlirLLVMArrayTypeGet(byte, (unsigned)mlirStringAttrGetValue(plan).length),
+                     TIRX_GLOBAL_POINTER, plan);
+  tirx_run_upstream(run, "cse,convert-scf-to-cf,convert-math-to-llvm,convert-arith-to-llvm,"
+                         "convert-cf-to-llvm,reconcile-unrealized-casts");
+}
+
+static bool run_to_nvvm(tirx_pass *pass, MlirOperation module) {
+  return tirx_run_pass(pass, module, convert_module);
+}
+
+const tirx_pass_def tirx_to_nvvm_pass = {
+    .name = "tirx-to-nvvm",
+    .summary = "Convert the explicit level to upstream's nvvm and llvm dialects",
+    .description =
+        "Each launch becomes an `llvm.func` that says what one thread does. Addresses, vector "
+        "widths, TMA boxes, matrix descriptors and the use of `stmatrix` follow from the layouts; "
+        "a "
+        "layout that its instruction cannot use is an error. The host function becomes the launch "
+        "plan, in the global `tirx_plan`. Stock `mlir-opt` reads the result.",
+    .options = {TIRX_ARCH_OPTION},
+    .run = run_to_nvvm,
+};

@@ -282,6 +282,8 @@ def test_unusable_files_are_explained():
         assert message in fails(*copy_flags("f32", (2,)), "--input", path)
     Path("short.cubin").write_bytes(CUBIN.read_bytes()[:-200])
     assert "truncated or damaged" in fails("short.cubin")
+    Path("empty.ptx").touch()
+    assert "'empty.ptx' is empty" in fails("empty.ptx")
 
 
 # Expectations

@@ -109,6 +109,10 @@ static tirx_error *read_image(const tirx_run_options *options, const char *gpu_a
                               text *out_image, bool *out_was_compiled) {
   text file = {0};
   TIRX_RETURN_IF_ERROR(tirx_file_read(options->path, &file.bytes, &file.size));
+  if (!file.size) {
+    free(file.bytes);
+    return tirx_error_format("'%s' is empty", options->path);
+  }
   *out_was_compiled = !is_device_code(options, file);
   if (!*out_was_compiled) {
     *out_image = file;

@@ -21,6 +21,8 @@ struct tirx_pass : OperationPass<ModuleOp> {
   llvm::StringMap<Option<bool>> bools;
   llvm::StringMap<Option<int64_t>> integers;
   llvm::StringMap<Option<std::string>> strings;
+  // Timers know a pass by its address, so the nested ones stay until this one goes.
+  std::list<OpPassManager> nested;
 
   explicit tirx_pass(const tirx_pass_def &def, const tirx_action *action = nullptr)
       : OperationPass(TypeID::getFromOpaquePointer(&def)), def(def), action(action) {
@@ -76,7 +78,8 @@ const char *tirx_pass_string_option(const tirx_pass *pass, const char *name) {
 }
 
 bool tirx_pass_run_pipeline(tirx_pass *pass, MlirOperation op, const char *pipeline) {
-  OpPassManager manager(unwrap(op)->getName(), OpPassManager::Nesting::Implicit);
+  auto &manager =
+      pass->nested.emplace_back(unwrap(op)->getName(), OpPassManager::Nesting::Implicit);
   std::string problem;
   llvm::raw_string_ostream problems(problem);
   if (failed(parsePassPipeline(pipeline, manager, problems)))
@@ -85,7 +88,7 @@ bool tirx_pass_run_pipeline(tirx_pass *pass, MlirOperation op, const char *pipel
 }
 
 bool tirx_pass_run_nested(tirx_pass *pass, MlirOperation op, const tirx_pass_def *def) {
-  OpPassManager manager(ModuleOp::getOperationName());
+  OpPassManager &manager = pass->nested.emplace_back(ModuleOp::getOperationName());
   manager.addPass(std::make_unique<tirx_pass>(*def));
   return succeeded(pass->runPipeline(manager, unwrap(op)));
 }

@@ -1,15 +1,6 @@
 add_library(tirx_emit STATIC
   assembler.c backend.c bytes.c compiler.c driver.c guard.c legality.c request.c source.c toolkit.c)
-target_link_libraries(tirx_emit PUBLIC tirx_dialects tirx_ir)
-foreach(library tirx_frontend tirx_transforms tirx_conversion)
-  target_link_libraries(tirx_emit PUBLIC $<TARGET_NAME_IF_EXISTS:${library}>)
-endforeach()
-foreach(pass normalize fuse tile distribute place pipeline warp_specialize lower_channels allocate
-    to_nvvm)
-  string(APPEND fallbacks "PROVIDE(tirx_${pass}_pass = tirx_missing_pass);\n")
-endforeach()
-file(GENERATE OUTPUT missing_passes.ld CONTENT "${fallbacks}")
-target_link_options(tirx_emit INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/missing_passes.ld)
+target_link_libraries(tirx_emit PUBLIC tirx_frontend tirx_transforms tirx_conversion tirx_dialects)
 
 # The last places to look, after the environment, PATH and the CUDA toolkit.
 set(TIRX_PTXAS "" CACHE FILEPATH "ptxas, for when none is found at run time")

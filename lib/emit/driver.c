@@ -87,8 +87,6 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request
   for (int i = 0; input.stage < TIRX_EMIT_NVVM && i < TIRX_PASS_COUNT; i++) {
     if (request->pass_stages[i] > request->stage)
       break;
-    if (!request->passes[i].name)
-      continue;
     mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
     if (!tirx_pass_run_nested(pass, module, &request->passes[i]))
       return false;

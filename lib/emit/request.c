@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Stands in for each pass that the build lacks; see CMakeLists.txt.
-__attribute__((retain, used)) const tirx_pass_def tirx_missing_pass = {0};
-
 const char *const tirx_emit_stage_names[TIRX_EMIT_COUNT] = {
     "tile", "placed", "pipelined", "specialized", "explicit",
     "nvvm", "llvm",   "ptx",       "cubin",       "sass"};

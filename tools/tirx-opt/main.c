@@ -96,8 +96,7 @@ int main(int argc, char **argv) {
   tirx_request *request = &run.driver.request;
   tirx_request_initialize(request);
   for (int i = 0; i < TIRX_PASS_COUNT; i++)
-    if (request->passes[i].name)
-      tirx_pass_register(&request->passes[i]);
+    tirx_pass_register(&request->passes[i]);
 
   tirx_flag flags[FLAG_COUNT] = {
       [EMIT] = {"emit", "stage",

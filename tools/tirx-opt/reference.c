@@ -106,6 +106,5 @@ void write_reference(const tirx_request *request, tirx_bytes *page) {
   ADD(page, "\n## Passes\n\nIn the order in which `--emit` runs them. Each leaves alone what is "
             "already past it. Give options as `--tirx-pipeline=\"arch=sm_90a stages=3\"`.\n");
   for (int i = 0; i < TIRX_PASS_COUNT; i++)
-    if (request->passes[i].name)
-      add_pass(page, &request->passes[i], request->pass_stages[i]);
+    add_pass(page, &request->passes[i], request->pass_stages[i]);
 }

@@ -42,14 +42,24 @@ tirx_ops tirx_round_of(tirx_arena *arena, MlirOperation acquire) {
   return round;
 }
 
-bool tirx_has_async_reader(tirx_arena *arena, MlirValue buffer) {
+static bool has_reader(tirx_arena *arena, MlirValue buffer, bool is_async) {
   if (tirx_space_of(buffer) != TIRX_SPACE_SHARED)
     return false;
   tirx_ops accessors =
       tirx_accessors(arena, tirx_enclosing(tirx_definition(buffer), "tile.launch"), buffer);
-  TIRX_EACH (op, accessors)
-    if (tirx_agent_of(*op) == TIRX_AGENT_TENSOR || tirx_agent_of(*op) == TIRX_AGENT_STORER ||
-        tirx_text_is(*op, "dispatch", "wgmma"))
+  TIRX_EACH (op, accessors) {
+    bool uses_async_proxy =
+        tirx_agent_of(*op) != TIRX_AGENT_THREADS || tirx_text_is(*op, "dispatch", "wgmma");
+    if (!tirx_writes_to(*op, buffer) && uses_async_proxy == is_async)
       return true;
+  }
   return false;
+}
+
+bool tirx_has_async_reader(tirx_arena *arena, MlirValue buffer) {
+  return has_reader(arena, buffer, true);
+}
+
+bool tirx_has_generic_reader(tirx_arena *arena, MlirValue buffer) {
+  return has_reader(arena, buffer, false);
 }

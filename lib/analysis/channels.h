@@ -13,5 +13,7 @@ tirx_ops tirx_channel_ops(tirx_arena *arena, MlirOperation scope, MlirValue chan
 tirx_ops tirx_round_of(tirx_arena *arena, MlirOperation acquire);
 // Whether an instruction of the asynchronous proxy reads the buffer: an MMA or a TMA store.
 bool tirx_has_async_reader(tirx_arena *arena, MlirValue buffer);
+// Whether threads read the buffer themselves.
+bool tirx_has_generic_reader(tirx_arena *arena, MlirValue buffer);
 
 #endif

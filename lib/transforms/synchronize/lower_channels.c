@@ -21,7 +21,7 @@ typedef struct {
   tirx_run *run;
   MlirOperation op;
   side producer, consumer;
-  bool holds_tensor_memory, has_async_reader;
+  bool holds_tensor_memory, has_async_reader, has_generic_reader;
 } channel;
 
 static MlirOperation role_around(MlirOperation op) {
@@ -144,6 +144,9 @@ static void lower_give(const channel *self, const side *giver, MlirOperation op)
   // The threads' own writes are fenced where they are made; these are a plain copy's.
   if (by_threads && giver == &self->producer && self->has_async_reader && !follows_proxy_fence(op))
     tirx_build_fence(&b, "proxy_async");
+  // What the threads have read, TMA will overwrite from the other proxy.
+  if (giver == &self->consumer && self->has_generic_reader && !strcmp(self->producer.signal, "tma"))
+    tirx_build_fence(&b, "proxy_async");
   // TMA's one arrival came with the byte count, ahead of the copies.
   if (strcmp(giver->signal, "tma") != 0)
     arrive(&b, giver, tirx_operand(op, 1));
@@ -169,7 +172,9 @@ static void lower_channel(tirx_run *run, MlirOperation op) {
   self.consumer = find_side(&self, "async_barrier.wait", "async_barrier.release");
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     self.holds_tensor_memory |= tirx_space_of(tirx_operand(op, i)) == TIRX_SPACE_TENSOR;
-    self.has_async_reader |= tirx_has_async_reader(run->arena, tirx_root(tirx_operand(op, i)));
+    MlirValue root = tirx_root(tirx_operand(op, i));
+    self.has_async_reader |= tirx_has_async_reader(run->arena, root);
+    self.has_generic_reader |= tirx_has_generic_reader(run->arena, root);
   }
   declare_side(&self, &self.producer, "full");
   declare_side(&self, &self.consumer, "empty");

@@ -120,7 +120,8 @@ static void bind_formals(sim_parser *parser, const sim_token *call, sim_operand 
   uint32_t count = 0;
   if (sim_accept(parser, "(") && !sim_accept(parser, ")")) {
     do {
-      if (!sim_accept(parser, ".param") || count == actuals.count || !actuals.items[count].in_frame)
+      if (!sim_accept(parser, ".param") || count >= actuals.count || !actuals.items ||
+          !actuals.items[count].in_frame)
         sim_parse_error(parser, call, TIRX_SIM_UNSUPPORTED,
                         "a call must pass one .param variable for each .param of the function");
       sim_declare(parser, parser->scope, sim_parse_declarator(parser).name, SIM_VALUE_SYMBOL)

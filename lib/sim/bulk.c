@@ -279,7 +279,7 @@ static void store_bytes(sim_warp *warp, const sim_instruction *instruction, uint
     sim_access read, write;
     start_store(warp, lane, &read, &write);
     put(&write, target, sim_touch(&read, source, size), size,
-        (sim_tensor_element){instruction->type, .flushes = instruction->type == SIM_F32});
+        (sim_tensor_element){instruction->type});
   }
 }
 

@@ -58,7 +58,8 @@ const sim_clock *sim_clock_of_cluster(const sim_clock *clock, uint64_t cluster) 
 
 static void join_foreign(sim_heap *heap, sim_clock *target, sim_foreign_clock source) {
   size_t at = foreign_position(target, source.cluster);
-  if (at == target->foreign_count || target->foreign[at].cluster != source.cluster) {
+  if (at >= target->foreign_count || !target->foreign ||
+      target->foreign[at].cluster != source.cluster) {
     (void)SIM_APPEND(heap, target->foreign, target->foreign_count);
     memmove(target->foreign + at + 1, target->foreign + at,
             (target->foreign_count - 1 - at) * sizeof *target->foreign);

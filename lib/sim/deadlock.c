@@ -85,7 +85,7 @@ static const char *describe_strand(const sim_warp *warp, const sim_strand *stran
   const char *who = sim_name_warps(warp->cta, warps);
   if (strand->lanes != SIM_ALL_LANES)
     who = sim_format(&run->heap, "%s, %s", who, sim_name_lanes(run, strand->lanes));
-  if (strand->state == SIM_READY)
+  if (strand->state <= SIM_YIELDING)
     return sim_format(&run->heap, "%s: running %s", who, sim_name_instruction(run, strand->next));
   return sim_format(&run->heap, "%s: %s\n    waits for %s", who,
                     sim_name_instruction(run, strand->stopped_at), describe_wait(warp, strand));

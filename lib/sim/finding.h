@@ -10,7 +10,7 @@ const char *sim_name_warp(sim_run *run, uint32_t cluster, uint32_t warp, uint32_
 const char *sim_name_warps(const sim_cta *cta, uint32_t warps);
 const char *sim_name_cta(const sim_cta *cta);
 // "'ld.shared.b32' at matmul.mlir:12:5 (kernel.ptx:80)"
-const char *sim_name_instruction(sim_run *run, uint32_t instruction);
+const char *sim_name_instruction(sim_run *run, uint32_t index);
 const char *sim_name_record(sim_run *run, const sim_record *record, uint32_t lanes);
 const char *sim_name_place(sim_run *run, sim_place place);
 const char *sim_name_mbarrier(const sim_mbarrier *mbarrier);

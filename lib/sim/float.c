@@ -86,17 +86,17 @@ SIM_INLINE uint32_t flush_f32(uint32_t bits) {
 SIM_INLINE uint32_t sticky_f32(double value) {
   float rounded = (float)value;
   uint32_t bits = sim_f32_bits(rounded);
-  return rounded != value && value == value ? (bits - (fabs(rounded) > fabs(value))) | 1 : bits;
+  return rounded != value && !isnan(value) ? (bits - (fabs(rounded) > fabs(value))) | 1 : bits;
 }
 
 SIM_INLINE void compute_f32(const sim_instruction *instruction, sim_values *in, unsigned shift,
                             uint64_t *result) {
   float values[3][SIM_LANES];
   bool flush = instruction->flags & SIM_FTZ;
-  uint32_t mask = instruction->flags & SIM_ABSOLUTE ? INT32_MAX : UINT32_MAX;
+
   for (unsigned k = 0; k + 1 < instruction->operand_count; ++k)
     SIM_ALL (i) {
-      uint32_t bits = (uint32_t)(in[k][i] >> shift) & mask;
+      uint32_t bits = (uint32_t)(in[k][i] >> shift);
       values[k][i] = sim_f32(flush ? flush_f32(bits) : bits);
     }
   if (instruction->rounding)
@@ -105,7 +105,7 @@ SIM_INLINE void compute_f32(const sim_instruction *instruction, sim_values *in, 
   if (instruction->rounding)
     set_rounding(SIM_NEAREST);
   SIM_ALL (i) {
-    uint32_t bits = values[0][i] != values[0][i] ? INT32_MAX : sim_f32_bits(values[0][i]);
+    uint32_t bits = isnan(values[0][i]) ? INT32_MAX : sim_f32_bits(values[0][i]);
     result[i] |= (uint64_t)(flush ? flush_f32(bits) : bits) << shift;
   }
 }
@@ -142,6 +142,11 @@ SIM_INLINE void compute_other(const sim_instruction *instruction, sim_values *in
     result[i] |= bits[i] << shift;
 }
 
+static uint64_t sign_bits(sim_type type) {
+  return UINT64_C(1) << (sim_bits(type) - 1) | UINT64_C(1) << (sim_bits(sim_element(type)) - 1);
+}
+
+// SIM_VARIANT is .xorsign.
 SIM_VECTORIZED static void run_float(sim_warp *warp, const sim_instruction *instruction,
                                      uint32_t lanes) {
   sim_values in[3], result = {0};
@@ -153,11 +158,24 @@ SIM_VECTORIZED static void run_float(sim_warp *warp, const sim_instruction *inst
         in[k][i] = sim_f32_bits((float)sim_float_value(instruction->second_type, in[k][i]));
   }
   sim_type type = sim_element(instruction->type);
+  sim_values signs;
+  if (instruction->flags & SIM_ABSOLUTE) {
+    uint64_t sign = sign_bits(instruction->type);
+    SIM_ALL (i)
+      signs[i] = (in[0][i] ^ in[1][i]) & sign;
+    for (unsigned k = 0; k + 1 < instruction->operand_count; ++k)
+      SIM_ALL (i)
+        in[k][i] &= ~sign;
+  }
   for (unsigned shift = 0; shift < sim_bits(instruction->type); shift += sim_bits(type)) {
     if (type == SIM_F32)
       compute_f32(instruction, in, shift, result);
     else
       compute_other(instruction, in, shift, result);
+    if (instruction->flags & SIM_ABSOLUTE && instruction->flags & SIM_VARIANT)
+      SIM_ALL (i)
+        if (!isnan(sim_float_value(type, result[i] >> shift)))
+          result[i] |= signs[i] & sim_low_bits(sim_bits(type)) << shift;
   }
   sim_write(warp, &instruction->operands[0], result, lanes);
 }
@@ -166,8 +184,7 @@ SIM_VECTORIZED static void run_sign(sim_warp *warp, const sim_instruction *instr
                                     uint32_t lanes) {
   sim_type type = sim_element(instruction->type);
   unsigned bits = sim_bits(type);
-  uint64_t sign = UINT64_C(1) << (bits - 1);
-  sign |= sim_is_pair(instruction->type) ? sign << bits : 0;
+  uint64_t sign = sign_bits(instruction->type);
   sim_values first, last;
   sim_read(warp, &instruction->operands[1], first);
   sim_read(warp, &instruction->operands[instruction->operand_count - 1], last);
@@ -198,8 +215,8 @@ sim_handler *sim_decode_float(sim_decoder *decoder) {
   bool extreme = operation == MIN || operation == MAX;
   if (extreme) {
     sim_take_flag(decoder, "NaN", SIM_KEEP_NAN);
-    if (type == SIM_F32 && instruction->operand_count == 4)
-      sim_take_flag(decoder, "abs", SIM_ABSOLUTE);
+    sim_take_flag(decoder, "xorsign", SIM_VARIANT);
+    sim_take_flag(decoder, "abs", SIM_ABSOLUTE);
   } else if (operation < ABS) {
     int rounding =
         sim_take_choice(decoder, sim_bits(sim_element(type)) == 16 ? "rn" : "rn|rz|rm|rp");

@@ -47,7 +47,7 @@ static uint32_t volume(sim_run *run, const char *what, const uint32_t shape[3], 
 
 static void require_shape(sim_run *run, const char *what, const uint32_t shape[3],
                           const uint32_t required[3]) {
-  if (required[0] && memcmp(shape, required, 3 * sizeof *shape))
+  if (required[0] && memcmp(shape, required, 3 * sizeof *shape) != 0)
     sim_fail(&run->heap, TIRX_SIM_LAUNCH, "kernel '%s' requires a %s of %s, not %s",
              run->kernel->interface.name, what, name_shape(run, required), name_shape(run, shape));
 }

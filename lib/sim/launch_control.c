@@ -41,7 +41,7 @@ static void try_cancel(sim_warp *warp, const sim_instruction *instruction, uint3
 static void query_cancel(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {
   const sim_operand *results = &instruction->operands[0];
   SIM_EACH_LANE (lane, lanes) {
-    uint32_t response[4];
+    uint32_t response[4] = {0};
     sim_gather_bytes(warp, results + 1, RESPONSE_BYTES, lane, (uint8_t *)response);
     bool canceled = response[2] & 1;
     uint32_t fields[] = {response[0], response[1] & 0xffff, response[1] >> 16, 0, canceled};

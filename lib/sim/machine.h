@@ -31,6 +31,7 @@ typedef struct sim_mbarrier sim_mbarrier;
 
 typedef enum {
   SIM_READY,
+  SIM_YIELDING,         // to the other strands of its warp; executes the instruction again
   SIM_CONVERGING,       // for other lanes of its warp; executes the instruction again
   SIM_POLLING_MBARRIER, // these two go on whenever something has changed
   SIM_POLLING_MEMORY,
@@ -47,6 +48,7 @@ typedef struct {
   sim_state state;
   uint32_t stopped_at;
   uint32_t detail; // the lanes, parity or barrier that it waits for
+  bool has_turn;   // after yielding
   const sim_mbarrier *mbarrier;
 } sim_strand;
 
@@ -232,6 +234,8 @@ void sim_branch(sim_warp *warp, uint32_t lanes, uint32_t target);
 void sim_suspend(sim_warp *warp, sim_state state, uint32_t detail);
 void sim_retry(sim_warp *warp, sim_state state, uint32_t detail);
 void sim_resume(sim_warp *warp, sim_state state);
+// Whether the other strands have had a turn since this one came here. If not, it lets them.
+bool sim_take_turn(sim_warp *warp);
 // Whether those of `needed` that still live are all here. If not, the strand waits for them.
 bool sim_converge(sim_warp *warp, uint32_t lanes, uint32_t needed);
 // The same for all 32 lanes, none of which may have exited.

@@ -357,6 +357,8 @@ static void observe(sim_warp *warp, uint32_t group, sim_mbarrier *mbarrier) {
 // Only the parity counts, whether it is given as such or as the state that an arrival returned.
 static void test_phase(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {
   const sim_operand *address = &instruction->operands[1], *phase = address + 1;
+  if (!sim_take_turn(warp))
+    return;
   uint32_t passed = 0;
   sim_mbarrier *mbarrier = NULL;
   for (uint32_t rest = lanes; rest;) {

@@ -182,7 +182,7 @@ static void parse_module(tirx_sim_module *module, const char *text, size_t size,
       *SIM_APPEND(heap, entries, module->kernel_count) = entry;
   }
   module->kernels = sim_allocate(heap, module->kernel_count * sizeof *module->kernels);
-  for (uint32_t i = 0; i < module->kernel_count; ++i) {
+  for (uint32_t i = 0; entries && i < module->kernel_count; ++i) {
     parser.token = entries[i];
     parse_kernel(&parser, &module->kernels[i]);
   }

@@ -23,9 +23,9 @@ static sim_symbol **bucket_of(sim_parser *parser, uint32_t scope, const char *na
 static sim_symbol *find(sim_parser *parser, uint32_t scope, const char *name, size_t length,
                         bool family) {
   sim_symbol *symbol = *bucket_of(parser, scope, name, length);
-  while (symbol &&
-         (symbol->scope != scope || symbol->length != length ||
-          (symbol->kind == SIM_REGISTER_FAMILY) != family || memcmp(symbol->name, name, length)))
+  while (symbol && (symbol->scope != scope || symbol->length != length ||
+                    (symbol->kind == SIM_REGISTER_FAMILY) != family ||
+                    memcmp(symbol->name, name, length) != 0))
     symbol = symbol->next;
   return symbol;
 }

@@ -89,7 +89,8 @@ static bool read_decimal_float(const char *at, const char *end, uint64_t *out_bi
     exponent -= fraction;
   }
   if (at < end) {
-    bool negative = ++at < end && *at == '-';
+    ++at;
+    bool negative = at < end && *at == '-';
     uint64_t written;
     if (!read_digits(at + (at < end && (negative || *at == '+')), end, 10, &written))
       return false;

@@ -21,22 +21,39 @@ static void merge_strands(sim_warp *warp) {
     } else {
       warp->strands[same].lanes |= strand->lanes;
       warp->strands[same].state = SIM_READY;
+      warp->strands[same].has_turn = false;
     }
   }
   warp->strand_count = kept;
 }
 
+static sim_strand *first_to_yield(sim_warp *warp) {
+  sim_strand *first = NULL;
+  for (sim_strand *strand = warp->strands; strand < warp->strands + warp->strand_count; ++strand)
+    if (strand->state == SIM_YIELDING && (!first || strand->detail < first->detail))
+      first = strand;
+  if (first) {
+    first->state = SIM_READY;
+    first->has_turn = true;
+  }
+  return first;
+}
+
 // Also gives the instruction at which the chosen strand catches up with another.
 static sim_strand *choose_strand(sim_warp *warp, bool any, uint32_t *out_meeting) {
   *out_meeting = UINT32_MAX;
-  if (warp->strand_count == 1 && warp->strands->lanes)
-    return warp->strands->state == SIM_READY ? warp->strands : NULL;
+  if (warp->strand_count == 1 && warp->strands->lanes && warp->strands->state == SIM_READY)
+    return warp->strands;
   merge_strands(warp);
   sim_strand *chosen = NULL, *end = warp->strands + warp->strand_count;
   for (sim_strand *strand = warp->strands; strand < end; ++strand)
     if (strand->state == SIM_READY &&
         (!chosen || (any ? sim_random(warp->run, 2) : strand->next < chosen->next)))
       chosen = strand;
+  if (!chosen || (any && sim_random(warp->run, 2))) {
+    sim_strand *yielded = first_to_yield(warp);
+    chosen = yielded ? yielded : chosen;
+  }
   for (sim_strand *strand = warp->strands; chosen && strand < end; ++strand)
     if (strand->state <= SIM_CONVERGING && strand->next > chosen->next)
       *out_meeting = SIM_MIN(*out_meeting, strand->next);
@@ -102,6 +119,21 @@ void sim_resume(sim_warp *warp, sim_state state) {
       warp->strands[i].state = SIM_READY;
       warp->runnable = warp->interrupted = true;
     }
+}
+
+// Without this, lanes that skip a branch could fall a whole phase of an mbarrier behind the lane
+// that takes it. On the hardware they reconverge.
+bool sim_take_turn(sim_warp *warp) {
+  sim_strand *own = warp->strand;
+  bool has_turn = own->has_turn;
+  own->has_turn = false;
+  for (sim_strand *other = warp->strands; !has_turn && other < warp->strands + warp->strand_count;
+       ++other)
+    if (other != own && other->state <= SIM_YIELDING) {
+      sim_retry(warp, SIM_YIELDING, sim_tick(warp->cluster));
+      return false;
+    }
+  return true;
 }
 
 bool sim_converge(sim_warp *warp, uint32_t lanes, uint32_t needed) {

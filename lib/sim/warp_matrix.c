@@ -29,7 +29,7 @@ static void move_matrices(sim_warp *warp, const sim_instruction *instruction, ui
   bool stores = instruction->flags & SIM_VARIANT, transposed = instruction->flags & SIM_TRANSPOSED;
   const sim_operand *registers = &instruction->operands[stores];
   const sim_operand *address = &instruction->operands[!stores];
-  uint8_t rows[SIM_LANES * ROW_BYTES];
+  uint8_t rows[SIM_LANES * ROW_BYTES] = {0};
   for (unsigned index = 0; stores && index < registers->count; ++index)
     SIM_ALL (lane) {
       uint32_t word = sim_word(warp, &registers->items[index], lane);

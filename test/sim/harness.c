@@ -25,11 +25,12 @@ int finish(void) {
 }
 
 void *allocate(size_t size) {
-  if (!(block_count & (block_count + 1)))
-    blocks = realloc(blocks, 2 * (block_count + 1) * sizeof *blocks);
+  bool full = !(block_count & (block_count + 1));
+  void **grown = full ? realloc(blocks, 2 * (block_count + 1) * sizeof *blocks) : blocks;
   void *block = calloc(1, size + 1);
-  if (!blocks || !block)
+  if (!grown || !block)
     abort();
+  blocks = grown;
   return blocks[block_count++] = block;
 }
 

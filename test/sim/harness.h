@@ -13,7 +13,7 @@
 
 enum { SEEDS = 4 };
 
-void fail(const char *file, int line, const char *format, ...)
+void fail(const char *file, int line, const char *pattern, ...)
     __attribute__((format(printf, 3, 4)));
 // The exit status of a test program.
 int finish(void);

@@ -19,13 +19,18 @@ bool tirx_is_array_op(MlirOperation op) {
          tirx_in_dialect(op, "bufferization") || tirx_is(op, "memref.copy");
 }
 
+bool tirx_is_only_for_arrays(MlirOperation op) {
+  return tirx_is_array_op(op) && !tirx_is(op, "tensor.splat") && !tirx_is(op, "tensor.empty") &&
+         !tirx_is(op, "tensor.extract");
+}
+
 bool tirx_is_array_program(MlirOperation function) {
   MlirBlock body = tirx_body(function, 0);
   for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); ++i)
     if (mlirTypeIsATensor(tirx_type(tirx_argument(body, i))))
       return true;
   TIRX_EACH_OP (op, body) {
-    if (tirx_is_array_op(op) || tirx_is(op, "scf.execute_region"))
+    if (tirx_is_only_for_arrays(op) || tirx_is(op, "scf.execute_region"))
       return true;
     for (intptr_t i = 0; tirx_is(op, "func.return") && i < tirx_operand_count(op); ++i)
       if (tirx_is_tile(tirx_operand(op, i)))

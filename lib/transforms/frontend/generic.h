@@ -13,7 +13,9 @@ enum { TIRX_MAX_LOOPS = 12, TIRX_NO_LOOP = -1 };
 MlirOperation tirx_host_function(tirx_run *run);
 // Whether the op stands for whole-array work that tirx-tile turns into kernels or views.
 bool tirx_is_array_op(MlirOperation op);
-// Whether the function takes or returns tensors, or has array ops in its own block.
+// Whether it does so wherever it stands. A kernel may apply a few tensor ops to its tiles.
+bool tirx_is_only_for_arrays(MlirOperation op);
+// Whether the function takes or returns tensors, or its own block has ops only for arrays.
 bool tirx_is_array_program(MlirOperation function);
 
 static inline bool tirx_is_generic(MlirOperation op) { return tirx_is(op, "linalg.generic"); }

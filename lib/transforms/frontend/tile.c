@@ -196,14 +196,18 @@ static void lower_op(tiler *t, MlirOperation op) {
 
 // Tensors that become memrefs may only reach the ops that this pass replaces.
 static void check_array_uses(tirx_run *run, MlirValue value) {
+  if (!mlirTypeIsATensor(tirx_type(value)))
+    return;
   tirx_ops users = tirx_users(run->arena, value);
-  TIRX_EACH (user, users)
-    if (mlirTypeIsATensor(tirx_type(value)) && !tirx_is_array_op(*user) &&
-        !tirx_is(*user, "func.return"))
+  TIRX_EACH (user, users) {
+    MlirOperation outermost = tirx_ancestor_in(*user, tirx_defining_block(value));
+    if (!tirx_is_array_op(outermost) && !tirx_is(outermost, "func.return") &&
+        !tirx_is(outermost, "scf.execute_region"))
       tirx_fail(run, *user,
-                "'%s' cannot use an argument tensor or the result of a linalg or tensor op; "
-                "whole tensors go to linalg ops, and tiles come from tile ops",
+                "'%s' cannot use an argument tensor or the result of a linalg or tensor op here; "
+                "whole tensors go to linalg ops outside any loop, and tiles come from tile ops",
                 tirx_op_name(*user));
+  }
 }
 
 static void check_array_program(tirx_run *run, MlirOperation function) {
@@ -224,7 +228,7 @@ static void check_array_program(tirx_run *run, MlirOperation function) {
     } else {
       tirx_ops nested = tirx_collect(run->arena, op, NULL);
       TIRX_EACH (inner, nested)
-        if (tirx_is_array_op(*inner))
+        if (tirx_is_only_for_arrays(*inner))
           reject_array_op(run, *inner);
       continue;
     }
@@ -280,7 +284,7 @@ static void tile_module(tirx_run *run) {
     lower_arrays(&t, function);
   ops = tirx_collect(run->arena, function, NULL);
   TIRX_EACH (op, ops)
-    if (tirx_is_array_op(*op))
+    if (tirx_is_only_for_arrays(*op))
       reject_array_op(run, *op);
   tirx_form_launches(run, function);
 }

@@ -80,3 +80,20 @@ func.func @bound_in_memory(%x: memref<?xindex>, %count: memref<index>) {
   }
   return
 }
+
+// -----
+
+// These tensor ops work on tiles too.
+// CHECK-LABEL: func.func @splat
+// CHECK-NEXT:    tile.launch
+// CHECK-NEXT:      scf.forall
+// CHECK-NEXT:        tensor.splat
+// CHECK-NEXT:        tensor.extract
+func.func @splat(%x: memref<?xf32>, %f: f32, %n: index) {
+  %v = tensor.splat %f : tensor<8xf32>
+  scf.forall (%i) in (%n) {
+    %e = tensor.extract %v[%i] : tensor<8xf32>
+    memref.store %e, %x[%i] : memref<?xf32>
+  }
+  return
+}

@@ -22,6 +22,7 @@ typedef struct simulated_device {
   uint64_t seed;
   uint32_t sm_count;
   uint32_t tolerated_kinds;
+  tirx_sim_coverage_callback *on_executed;
   /// Held for a whole kernel, so that launches from several threads are ordered as on one stream.
   pthread_mutex_t lock;
   allocation *allocations;
@@ -271,6 +272,7 @@ static tirx_error *run_locked(simulated_device *simulator, const simulated_modul
   run->buffer_count = simulator->allocation_count;
   run->seed = simulator->seed;
   run->tolerated_kinds = simulator->tolerated_kinds;
+  run->on_executed = simulator->on_executed;
   bool is_clean = tirx_sim_run(module->code, run, &simulator->last_report);
   tirx_error *error = is_clean ? NULL : take_finding(&simulator->last_report);
   pthread_mutex_unlock(&simulator->lock);
@@ -353,6 +355,10 @@ tirx_error *tirx_device_create_simulator(uint64_t seed, int sm_count, tirx_devic
 
 void tirx_simulator_tolerate(tirx_device *device, uint32_t kinds) {
   as_simulated(device)->tolerated_kinds = kinds;
+}
+
+void tirx_simulator_report_coverage(tirx_device *device, tirx_sim_coverage_callback *callback) {
+  as_simulated(device)->on_executed = callback;
 }
 
 const char *tirx_simulator_tolerated_findings(const tirx_device *device) {

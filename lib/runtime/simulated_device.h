@@ -3,6 +3,7 @@
 #ifndef TIRX_RUNTIME_SIMULATED_DEVICE_H
 #define TIRX_RUNTIME_SIMULATED_DEVICE_H
 
+#include "sim/sim.h"
 #include "tirx/runtime.h"
 
 /// Shows kernels only these bytes of their allocation, under a name that must outlive it. Gives the
@@ -15,5 +16,8 @@ void tirx_simulator_tolerate(tirx_device *device, uint32_t kinds);
 
 /// The findings that the last kernel ran past, or NULL. Lives until the next launch.
 const char *tirx_simulator_tolerated_findings(const tirx_device *device);
+
+/// Has `callback` told, after each kernel, which of its instructions ran.
+void tirx_simulator_report_coverage(tirx_device *device, tirx_sim_coverage_callback *callback);
 
 #endif

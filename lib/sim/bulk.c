@@ -1,4 +1,5 @@
 // Bulk copies and reductions, of tensors (TMA) and of plain bytes.
+#include "sim/coverage.h"
 #include "sim/decode.h"
 #include "sim/finding.h"
 #include "sim/registers.h"
@@ -23,6 +24,7 @@ static tensor_box read_box(sim_warp *warp, unsigned lane, const sim_operand *ope
   tensor_box box = {sim_load_tensor_map(warp, lane, sim_address(warp, operand, lane)),
                     .four_rows = instruction->mode == FOUR_ROWS, .rows = 1};
   box.element = sim_tensor_element_of(&box.map);
+  sim_cover_tensor_map(warp, &box.map);
   if (box.map.rank != instruction->count || (box.four_rows && box.map.box[1] != 1))
     sim_stop(warp, 1u << lane, TIRX_SIM_OPERAND,
              "the tensor map, of rank %u and %u rows, does not fit this instruction", box.map.rank,

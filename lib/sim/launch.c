@@ -1,4 +1,5 @@
 // Checks a launch as the driver would, and runs its clusters.
+#include "sim/coverage.h"
 #include "sim/finding.h"
 
 #include <fenv.h>
@@ -219,6 +220,8 @@ static bool run_guarded(sim_run *run) {
     return false;
   run->kernel = choose_kernel(run);
   run->tolerated = sim_allocate(&run->heap, run->kernel->code_size * sizeof *run->tolerated);
+  if (run->launch->on_executed)
+    run->coverage = sim_allocate(&run->heap, run->kernel->code_size * sizeof *run->coverage);
   plan_shapes(run);
   plan_resources(run);
   bind_memory(run);
@@ -236,6 +239,7 @@ bool tirx_sim_run(const tirx_sim_module *module, const tirx_sim_launch *launch,
   fesetenv(FE_DFL_ENV);
   bool clean = run_guarded(&run);
   fesetenv(&environment);
+  sim_report_coverage(&run);
   if (run.tolerated_text)
     out_report->tolerated = strdup(run.tolerated_text);
   sim_heap_destroy(&run.heap);

@@ -188,6 +188,12 @@ typedef struct {
   sim_clock *clock;
 } sim_flag;
 
+typedef struct {
+  bool executed;
+  uint32_t mode_count;
+  char **modes;
+} sim_coverage;
+
 struct sim_run {
   sim_heap heap;
   const tirx_sim_module *module;
@@ -207,6 +213,7 @@ struct sim_run {
   uint64_t clock_versions, strong_writes;
   uint32_t *tolerated; // kinds already recorded, for each instruction
   char *tolerated_text;
+  sim_coverage *coverage; // for each instruction, or NULL
   struct sim_matrix_scratch *scratch;
 };
 

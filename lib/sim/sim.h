@@ -142,6 +142,10 @@ typedef struct {
   uint32_t begin, size, slot_size;
 } tirx_sim_label;
 
+// Told of an instruction that ran, once with a NULL `mode` and once for each mode that its
+// descriptors or tensor maps had, such as "B MN-major swizzle=64B".
+typedef void tirx_sim_coverage_callback(uint32_t line, const char *mnemonic, const char *mode);
+
 // A zero field takes its default; a zero extent counts as 1.
 typedef struct {
   const char *kernel; // NULL: the module's only kernel
@@ -162,6 +166,7 @@ typedef struct {
   // past, for other compilers' code that bends a rule. A finding that leaves no way to
   // go on, such as a deadlock or an access out of bounds, stops the run anyway.
   uint32_t tolerated_kinds;
+  tirx_sim_coverage_callback *on_executed; // called when the run has ended, in any way
 } tirx_sim_launch;
 
 // Runs the kernel to its end, or to the first finding. Returns whether it ended

@@ -1,4 +1,5 @@
 // The tcgen05 instructions that one thread issues: mma, cp and commit.
+#include "sim/coverage.h"
 #include "sim/decode.h"
 #include "sim/finding.h"
 #include "sim/matrix.h"
@@ -237,6 +238,18 @@ static void write_d(const mma *op, sim_access base, sim_cta *cta, uint32_t membe
   }
 }
 
+static void cover(const mma *op, bool a_is_shared) {
+  sim_cover_mode(op->warp, "M=%u", op->rows * op->ctas);
+  sim_cover_mode(op->warp, "N=%u", op->n);
+  sim_cover_mode(op->warp, "%s x %s -> %s", sim_types[op->a.type].name, sim_types[op->b.type].name,
+                 sim_types[op->d_type].name);
+  if (a_is_shared)
+    sim_cover_matrix(op->warp, "A", &op->a);
+  else
+    sim_cover_mode(op->warp, "A in tensor memory");
+  sim_cover_matrix(op->warp, "B", &op->b);
+}
+
 static void multiply_once(sim_warp *warp, const sim_instruction *instruction, unsigned lane) {
   const sim_operand *operands = instruction->operands;
   bool a_is_shared = operands[1].kind != SIM_ADDRESS,
@@ -252,6 +265,7 @@ static void multiply_once(sim_warp *warp, const sim_instruction *instruction, un
   decode_operand(&op, 0, &op.a);
   decode_operand(&op, 1, &op.b);
   decode_shape(&op);
+  cover(&op, a_is_shared);
   if (scaled && op.rows != 128)
     sim_stop(warp, 1u << lane, TIRX_SIM_UNSUPPORTED,
              "the simulator does not model block scaling with 64 rows in each CTA");

@@ -65,6 +65,7 @@ void sim_warp_run(sim_warp *warp, uint32_t budget) {
   if (kernel->clock.kind == SIM_REGISTER)
     SIM_ALL (lane)
       sim_set_value(warp, &kernel->clock, lane, warp->cluster->steps);
+  sim_coverage *coverage = warp->run->coverage;
   uint32_t steps = 0, meeting;
   // Now and then a strand that is ahead gets a turn, in case the one behind spins on it.
   bool any = warp->strand_count > 1 && !sim_random(warp->run, 64);
@@ -82,6 +83,8 @@ void sim_warp_run(sim_warp *warp, uint32_t budget) {
       ++steps;
       if (!lanes)
         continue;
+      if (coverage)
+        coverage[instruction - kernel->code].executed = true;
       if (instruction->watched)
         sim_check_watches(warp, instruction);
       instruction->execute(warp, instruction, lanes);

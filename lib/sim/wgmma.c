@@ -1,5 +1,6 @@
 // wgmma. The four warps meet at each wgmma.mma_async, which is one operation of the warpgroup: as
 // CUTLASS relies on, the wait of any of them covers all of it.
+#include "sim/coverage.h"
 #include "sim/decode.h"
 #include "sim/finding.h"
 #include "sim/matrix.h"
@@ -46,6 +47,7 @@ static sim_shared_matrix read_descriptor(sim_warp *group, unsigned operand, sim_
   matrix.container_bits = sim_bits(type);
   matrix.negated = instruction->mode & negates;
   matrix.transposed = instruction->mode & transposes;
+  sim_cover_matrix(group, operand == 1 ? "A" : "B", &matrix);
   return matrix;
 }
 

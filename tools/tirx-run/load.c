@@ -207,6 +207,10 @@ static tirx_error *parse_tolerated_kinds(const char *list, uint32_t *out_kinds) 
   return NULL;
 }
 
+static void print_executed(uint32_t line, const char *mnemonic, const char *mode) {
+  printf("executed %u: %s%s%s\n", line, mnemonic, mode ? " " : "", mode ? mode : "");
+}
+
 static tirx_error *open_simulator(const tirx_run_options *options, uint64_t seed,
                                   tirx_device **out_device) {
   uint64_t sm_count = 0;
@@ -215,18 +219,21 @@ static tirx_error *open_simulator(const tirx_run_options *options, uint64_t seed
   TIRX_RETURN_IF_ERROR(parse_tolerated_kinds(options->tolerate, &tolerated_kinds));
   TIRX_RETURN_IF_ERROR(tirx_device_create_simulator(seed, (int)sm_count, out_device));
   tirx_simulator_tolerate(*out_device, tolerated_kinds);
+  tirx_simulator_report_coverage(*out_device, options->coverage ? print_executed : NULL);
   return NULL;
 }
 
 tirx_error *tirx_run_load(const tirx_run_options *options, uint64_t seed, tirx_loaded *out_loaded) {
   const char *device = options->device ? options->device : "";
   bool needs_gpu = strcmp(device, "cuda") == 0 || options->bench;
-  bool needs_simulator = strcmp(device, "sim") == 0 || options->sms || options->tolerate;
+  bool needs_simulator =
+      strcmp(device, "sim") == 0 || options->sms || options->coverage || options->tolerate;
   if (options->device && strcmp(device, "cuda") != 0 && strcmp(device, "sim") != 0)
     return tirx_error_format("--device is cuda or sim, not '%s'", device);
   if (needs_gpu && needs_simulator)
-    return tirx_error_format("--device=cuda and --bench need a GPU, while --device=sim, --sms and "
-                             "--tolerate need the simulator");
+    return tirx_error_format(
+        "--device=cuda and --bench need a GPU, while --device=sim, --sms, --coverage and "
+        "--tolerate need the simulator");
   if (options->tolerate && !options->plan && !tirx_foreign_is_requested(options))
     return tirx_error_format("--tolerate is only for another compiler's code, run with --kernel");
 

@@ -30,6 +30,7 @@ const char tirx_run_usage[] =
     "  --remarks          show the optimizations that the compiler passed over\n"
     "  --device DEVICE    cuda or sim (default: cuda if the GPU matches the architecture)\n"
     "  --sms N            the simulator's number of SMs\n"
+    "  --coverage         list the PTX instructions that the simulator executed\n"
     "  --bench            time the program on the GPU\n"
     "  --verbose          show every buffer and launch\n"
     "  --print-plan       print the launch plan, and run nothing\n"
@@ -67,6 +68,7 @@ static const flag flags[] = {
     {"--remarks", SWITCH, FIELD(remarks)},
     {"--device", VALUE, FIELD(device)},
     {"--sms", VALUE, FIELD(sms)},
+    {"--coverage", SWITCH, FIELD(coverage)},
     {"--bench", SWITCH, FIELD(bench)},
     {"--verbose", SWITCH, FIELD(verbose)},
     {"--print-plan", SWITCH, FIELD(print_plan)},

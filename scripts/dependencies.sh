@@ -141,7 +141,7 @@ find_cuda_file() {
 
 # PTX ISA 8.8 and Blackwell's instructions came with CUDA 12.9.
 is_recent_enough() {
-  [[ $1 == *.bc ]] || "$1" --version | grep -Eq 'release (12\.9|1[3-9]\.|[2-9][0-9]\.)'
+  [[ $1 == *.bc || $("$1" --version) =~ release\ (12\.9|1[3-9]\.|[2-9][0-9]\.) ]]
 }
 
 # ensure_cuda_file VARIABLE RELATIVE_PATH WHEEL: exports VARIABLE, and records it for the build.

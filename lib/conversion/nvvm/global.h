@@ -1,0 +1,31 @@
+// Addresses and bounds in global memory, for loads, stores and copies by threads.
+#ifndef TIRX_CONVERSION_NVVM_GLOBAL_H
+#define TIRX_CONVERSION_NVVM_GLOBAL_H
+
+#include "conversion/nvvm/kernel.h"
+
+typedef struct {
+  tirx_kernel *k;
+  tirx_access access;
+  MlirValue base, sizes[TIRX_MAX_RANK], strides[TIRX_MAX_RANK]; // index
+  tirx_spread index_spreads[TIRX_MAX_RANK];
+  int64_t piece; // The elements that one instruction moves.
+} tirx_global;
+
+typedef struct {
+  MlirValue address; // i64
+  MlirValue is_inside;
+} tirx_global_place;
+
+// `spread` says which threads move the tile, `run` elements at a time.
+tirx_global tirx_global_of(tirx_kernel *k, MlirOperation op, const tirx_spread *spread,
+                           int64_t run);
+// The element at `position` plus `offset`. Index tiles are looked up by `offset` alone.
+tirx_global_place tirx_locate(const tirx_global *view, tirx_builder *b, tirx_position position,
+                              tirx_offset offset);
+void tirx_load_piece(const tirx_global *view, tirx_builder *b, tirx_global_place from,
+                     MlirValue *out_elements);
+void tirx_store_piece(const tirx_global *view, tirx_builder *b, tirx_global_place to,
+                      MlirValue is_owner, const MlirValue *elements);
+
+#endif

@@ -114,6 +114,7 @@ sim_handler *sim_decode_atomic(sim_decoder *decoder) {
   sim_take_flag(decoder, "release", SIM_RELEASE);
   sim_take_flag(decoder, "acq_rel", SIM_ACQUIRE | SIM_RELEASE);
   sim_take_scope(decoder, SIM_GPU_SCOPE);
+  decoder->parser->kernel->read_scopes |= returns << instruction->scope;
   sim_take_cache_hints(decoder);
   sim_take(decoder, "noftz");
   unsigned operation = instruction->operation =

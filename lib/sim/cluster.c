@@ -4,6 +4,7 @@
 
 enum {
   SLICE_STEPS = 1 << 15,
+  GRANULES_PER_STEP = 32,
   // A failed poll need not be a wait, so pollers get this many turns before they count as stuck.
   IDLE_ROUNDS = 256,
 };
@@ -259,12 +260,29 @@ static void deliver_any(sim_cluster *cluster) {
   sim_deliver(cluster, signal);
 }
 
+// Copies and MMAs count by their size, so that the limit also bounds the time of a loop of them.
+static uint64_t work_done(const sim_cluster *cluster) {
+  return cluster->steps + cluster->granules / GRANULES_PER_STEP;
+}
+
+static void forget_stale_accesses(sim_cluster *cluster) {
+  sim_run *run = cluster->run;
+  sim_region regions[2 * SIM_MAX_CLUSTER];
+  for (size_t rank = 0; rank < run->cluster_size; ++rank) {
+    regions[2 * rank] = cluster->ctas[rank].shared;
+    regions[2 * rank + 1] = cluster->ctas[rank].tensor;
+  }
+  sim_ledger_compact(&run->heap, &cluster->ledger, regions, 2 * (size_t)run->cluster_size);
+  sim_ledger_compact(&run->heap, &run->ledger, run->regions, run->region_count);
+}
+
 sim_outcome sim_cluster_run(sim_cluster *cluster) {
   sim_run *run = cluster->run;
   cluster->polled = false;
   cluster->changed = true;
   cluster->idle_rounds = SIM_MIN(cluster->idle_rounds, IDLE_ROUNDS - 2);
-  for (uint64_t end = cluster->steps + SLICE_STEPS; cluster->steps < end;) {
+  forget_stale_accesses(cluster);
+  for (uint64_t end = work_done(cluster) + SLICE_STEPS; work_done(cluster) < end;) {
     if (cluster->changed)
       wake_sleepers(cluster);
     sim_warp *warp = choose_warp(cluster);
@@ -278,9 +296,9 @@ sim_outcome sim_cluster_run(sim_cluster *cluster) {
       cluster->changed = true;
     else
       return SIM_STUCK;
-    if (cluster->steps > run->step_limit)
+    if (work_done(cluster) > run->step_limit)
       sim_fail(&run->heap, TIRX_SIM_LIMIT,
-               "the kernel has not ended after %llu instructions of one cluster%s",
+               "the kernel has not ended after %llu steps of one cluster%s",
                (unsigned long long)run->step_limit, sim_describe_waits(cluster));
   }
   return SIM_BUSY;

@@ -66,11 +66,13 @@ void sim_acquire_flags(sim_warp *warp, uint32_t lanes, const sim_place *places) 
   }
 }
 
-// A release reaches every scope up to its own.
+// A read meets a release in the narrower of their scopes.
 static void file_release(sim_warp *warp, sim_place place, sim_scope widest,
                          const sim_clock *clock) {
   for (sim_scope scope = SIM_CTA_SCOPE; clock && scope <= widest; ++scope) {
-    sim_flag *flag = find_flag(warp, place, scope, true);
+    unsigned readers = warp->run->kernel->read_scopes >> scope;
+    sim_flag *flag =
+        (scope == widest ? readers : readers & 1) ? find_flag(warp, place, scope, true) : NULL;
     if (flag)
       sim_clock_export(warp->cluster, &flag->clock, clock);
   }

@@ -126,8 +126,10 @@ static void decode_semantics(sim_decoder *decoder, bool loads) {
   sim_take_scope(decoder, SIM_GPU_SCOPE);
   if (loads)
     sim_take_flag(decoder, "nc", SIM_VARIANT);
-  if (loads && instruction->flags & SIM_STRONG)
+  if (loads && instruction->flags & SIM_STRONG) {
     decoder->parser->kernel->communicates = true;
+    decoder->parser->kernel->read_scopes |= 1 << instruction->scope;
+  }
   sim_take_cache_hints(decoder);
 }
 

@@ -149,6 +149,7 @@ struct sim_cta {
   uint32_t spare_registers; // for each lane of one warp
   sim_allocation allocations[SIM_TENSOR_COLUMNS / 32];
   uint32_t allocation_count, last_allocation_size, allocation_tickets;
+  sim_warp *allocating_warp; // the last to take a ticket
   bool relinquished, cancel_failed;
   sim_clock *exit_clock;
   sim_record *visits;
@@ -179,7 +180,7 @@ struct sim_cluster {
   uint32_t idle_rounds; // since a thread last did anything that another could notice
   bool changed;         // something that a sleeping strand may wait for
   bool polled;          // memory, in this slice
-  uint64_t steps, idle_since;
+  uint64_t steps, granules, idle_since;
 };
 
 // The clock of a location that threads release to and acquire from.

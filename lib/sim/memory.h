@@ -49,6 +49,7 @@ typedef struct {
   sim_record *records;
   sim_sharer *sharers;
   uint32_t record_count, sharer_count, spare_sharer;
+  size_t kept; // what the last compaction cost, in records
   uint32_t recent[1024];
 } sim_ledger;
 
@@ -78,6 +79,7 @@ typedef struct {
   bool whole_warp;         // the warp performs it as one, in step
   bool by_warpgroup;       // so program order says nothing
   bool ignores_fences;     // completion is all that it needs
+  bool only_checks;        // and is not remembered
   const sim_clock *view;   // what the accessing thread knows
   const sim_clock *fenced; // what it knew at its last tcgen05.fence::after_thread_sync
   const void *stored;      // the bytes that a plain store is about to write
@@ -106,6 +108,10 @@ uint8_t *sim_touch(sim_access *access, sim_place place, uint64_t size);
 void sim_shadow_touch(sim_access *access, sim_place place, uint64_t size);
 void sim_shadow_clear(sim_region *region, uint64_t offset, uint64_t size);
 void sim_shadow_destroy(sim_heap *heap, sim_region *region);
+// Drops the records that no shadow refers to, if enough have come to pay for it. No access may be
+// under way.
+void sim_ledger_compact(sim_heap *heap, sim_ledger *ledger, const sim_region *regions,
+                        size_t count);
 
 // Reports unless the earlier access, by `lanes` of its warp, is ordered before this one. Returns
 // whether that holds whatever the bytes are.

@@ -130,6 +130,7 @@ typedef struct {
   uint32_t cta_group;    // of its tcgen05 instructions, or 0
   uint32_t *watch_slots; // for each register, its number among those that wgmma may own, or 0
   uint32_t watch_count;
+  uint8_t read_scopes;                  // a mask of the scopes of its strong reads
   bool has_acquire_fence, communicates; // with other clusters
 } sim_kernel;
 

@@ -8,6 +8,7 @@ enum {
   COARSEST_SHIFT = 4,
   LANE_BITS = 5,
   MAX_RECORDS = 1 << 26,
+  MIN_COMPACTED_RECORDS = 1 << 14,
   // Memory that every cluster reads would otherwise cost time in the square of the grid.
   MAX_FOREIGN_SHARERS = 4,
 };
@@ -24,6 +25,10 @@ struct sim_page {
 };
 
 static uint32_t lanes_of(uint32_t word) { return 1u << (word & (SIM_LANES - 1)); }
+
+static uint32_t list_of(const cell *granule) {
+  return granule->sharers & LIST ? granule->sharers & ~LIST : 0;
+}
 
 static uint32_t intern(sim_heap *heap, sim_ledger *ledger, const sim_record *record) {
   uint32_t hash = (record->instruction * 31 + record->agent * 7 + record->flags) * 2654435761u;
@@ -155,6 +160,13 @@ SIM_INLINE void add_sharer(const visitor *v, cell *granule) {
     add_to_list(v, granule);
 }
 
+SIM_INLINE void check_sharers(const visitor *v, const cell *granule) {
+  if (granule->sharers && !(granule->sharers & LIST))
+    check_word(v, granule->sharers, &v->access->cleared[1]);
+  for (uint32_t at = list_of(granule); at; at = v->ledger->sharers[at].next)
+    check(v, v->ledger->sharers[at].record, v->ledger->sharers[at].lanes);
+}
+
 SIM_INLINE void visit(const visitor *v, cell *granule) {
   sim_access *access = v->access;
   unsigned flags = access->record.flags;
@@ -163,16 +175,17 @@ SIM_INLINE void visit(const visitor *v, cell *granule) {
     check_word(v, granule->writer, &access->cleared[0]);
   else if (undefined && flags & SIM_READS)
     sim_report_uninitialized(access, (sim_place){v->whole.region, v->offset});
+  if (access->only_checks) {
+    check_sharers(v, granule);
+    return;
+  }
   if (!(flags & SIM_WRITES) || (flags & SIM_ATOMIC && !undefined)) {
     add_sharer(v, granule);
     return;
   }
-  if (granule->sharers & LIST) {
-    for (uint32_t at = granule->sharers & ~LIST; at; at = drop_sharer(v->ledger, at))
-      check(v, v->ledger->sharers[at].record, v->ledger->sharers[at].lanes);
-  } else if (granule->sharers) {
-    check_word(v, granule->sharers, &access->cleared[1]);
-  }
+  check_sharers(v, granule);
+  for (uint32_t at = list_of(granule); at;)
+    at = drop_sharer(v->ledger, at);
   *granule = (cell){v->word};
 }
 
@@ -191,6 +204,7 @@ void sim_shadow_touch(sim_access *access, sim_place place, uint64_t size) {
   }
   visitor v = {access, region->ledger, place,
                size,   place.offset,   access->identifiers[global] << LANE_BITS | access->lane};
+  access->warp->cluster->granules += size / (region->space == SIM_TENSOR ? 1 : 16);
   uint32_t shift = (uint32_t)__builtin_ctzll(place.offset | size | 1 << COARSEST_SHIFT);
   for (uint64_t end = place.offset + size; v.offset < end;) {
     size_t index = v.offset >> PAGE_SHIFT;
@@ -216,4 +230,54 @@ void sim_shadow_destroy(sim_heap *heap, sim_region *region) {
   for (size_t i = 0; region->pages && i < page_count(region); ++i)
     sim_free(heap, region->pages[i]);
   sim_free(heap, region->pages);
+}
+
+typedef struct {
+  sim_heap *heap;
+  sim_ledger *ledger;
+  const sim_record *old;
+  uint32_t *moved; // each old record's new index, once it has one
+} compaction;
+
+static uint32_t keep_record(compaction *c, uint32_t index) {
+  if (index && !c->moved[index]) {
+    c->moved[index] = c->ledger->record_count;
+    *SIM_APPEND(c->heap, c->ledger->records, c->ledger->record_count) = c->old[index];
+  }
+  return c->moved[index];
+}
+
+static uint32_t keep_word(compaction *c, uint32_t word) {
+  return keep_record(c, word >> LANE_BITS) << LANE_BITS | (word & (SIM_LANES - 1));
+}
+
+static size_t keep_page(compaction *c, sim_page *page) {
+  size_t count = page ? PAGE_BYTES >> page->shift : 0;
+  for (size_t i = 0; i < count; ++i) {
+    cell *granule = &page->cells[i];
+    granule->writer = keep_word(c, granule->writer);
+    if (!(granule->sharers & LIST))
+      granule->sharers = keep_word(c, granule->sharers);
+    for (uint32_t at = list_of(granule); at; at = c->ledger->sharers[at].next)
+      c->ledger->sharers[at].record = keep_record(c, c->ledger->sharers[at].record);
+  }
+  return count + 1;
+}
+
+void sim_ledger_compact(sim_heap *heap, sim_ledger *ledger, const sim_region *regions,
+                        size_t count) {
+  if (ledger->record_count < MIN_COMPACTED_RECORDS + 2 * ledger->kept)
+    return;
+  sim_record *old = ledger->records;
+  compaction c = {heap, ledger, old, sim_allocate(heap, ledger->record_count * sizeof *c.moved)};
+  ledger->records = NULL;
+  ledger->record_count = 1;
+  size_t cells = 0;
+  for (const sim_region *region = regions; region < regions + count; ++region)
+    for (size_t i = 0; region->pages && i < page_count(region); ++i)
+      cells += keep_page(&c, region->pages[i]);
+  ledger->kept = ledger->record_count + cells / 16;
+  memset(ledger->recent, 0, sizeof ledger->recent);
+  sim_free(heap, c.moved);
+  sim_free(heap, old);
 }

@@ -161,7 +161,7 @@ typedef struct {
   size_t label_count;
   uint64_t seed;
   uint32_t sm_count;   // one CTA is resident on each; default 132 (sm_90a) or 148
-  uint64_t step_limit; // warp instructions of one CTA cluster; default 2^28
+  uint64_t step_limit; // of one cluster, where a big copy or MMA is many steps; default 2^28
   // Bits (1 << kind) of findings to record in tirx_sim_report.tolerated and run
   // past, for other compilers' code that bends a rule. A finding that leaves no way to
   // go on, such as a deadlock or an access out of bounds, stops the run anyway.

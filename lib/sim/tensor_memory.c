@@ -45,6 +45,7 @@ static bool has_met_peer(sim_warp *warp) {
     return true;
   if (!warp->allocation_ticket) {
     warp->allocation_ticket = ++warp->cta->allocation_tickets;
+    warp->cta->allocating_warp = warp;
     warp->cluster->changed = true;
   }
   if (warp->cluster->ctas[warp->cta->rank ^ 1].allocation_tickets >= warp->allocation_ticket)
@@ -91,6 +92,15 @@ static void allocate(sim_warp *warp, const sim_instruction *instruction, uint32_
   memcpy(sim_touch(&access, place, sizeof column), &column, sizeof column);
 }
 
+static void check_unused(sim_warp *warp, sim_cta *cta, uint32_t column, uint32_t count) {
+  sim_pool_views(warp);
+  sim_access access =
+      sim_agent_access(warp, 0, SIM_WRITES, SIM_BY_THREAD, warp->agent + SIM_LANES, warp->time);
+  access.whole_warp = access.ignores_fences = true;
+  access.only_checks = cta != warp->cta;
+  sim_touch_tensor(&access, cta, 0, SIM_TENSOR_LANES, column, count);
+}
+
 static void deallocate(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {
   if (!sim_converge_warp(warp, lanes) || !has_met_peer(warp))
     return;
@@ -104,11 +114,15 @@ static void deallocate(sim_warp *warp, const sim_instruction *instruction, uint3
   if (at == cta->allocation_count)
     sim_stop(warp, 0, TIRX_SIM_LIFETIME, "%u columns at address 0x%x are no allocation of this CTA",
              count, column);
-  sim_pool_views(warp);
-  sim_access access =
-      sim_agent_access(warp, 0, SIM_WRITES, SIM_BY_THREAD, warp->agent + SIM_LANES, warp->time);
-  access.whole_warp = access.ignores_fences = true;
-  sim_touch_tensor(&access, cta, 0, SIM_TENSOR_LANES, column, count);
+  // Either warp of a pair may be the one that frees both halves. The first to get here checks both.
+  sim_cta *peer = instruction->flags & SIM_PAIRED ? &warp->cluster->ctas[cta->rank ^ 1] : NULL;
+  if (peer && peer->allocating_warp->allocation_ticket == cta->allocation_tickets) {
+    if (peer->allocating_warp->instruction->execute != deallocate)
+      sim_stop(warp, 0, TIRX_SIM_DIVERGENCE, "the peer CTA allocates instead");
+    check_unused(warp, peer, column, count);
+    check_unused(peer->allocating_warp, cta, column, count);
+  }
+  check_unused(warp, cta, column, count);
   for (uint64_t band = 0; band < SIM_TENSOR_LANES / SIM_TENSOR_BAND; ++band)
     sim_shadow_clear(&cta->tensor, band * SIM_TENSOR_COLUMNS + column, count);
   cta->allocations[at] = cta->allocations[--cta->allocation_count];

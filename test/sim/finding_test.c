@@ -71,6 +71,12 @@ static const fault faults[] = {
      "@first st.shared.u32 [smem], 0; bar.sync 0; ld.shared.u32 r0, [smem];"
      "setp.lt.u32 p0, warp, «3¦2»; @p0 bar.sync 1, «96¦64»; @first st.shared.u32 [smem], 1;",
      96},
+    {"reader long ago", TIRX_SIM_RACE, "ld.shared.u32|st.shared.s32",
+     "@first st.shared.b64 [smem], 0; bar.sync 0; ld.shared.u32 r0, [smem]; «bar.sync 0;¦» @!first "
+     "exit;"
+     "L: st.shared.u32 [smem+4], r0; bar.warp.sync 1; add.u32 r0, r0, 1; setp.lt.u32 p0, r0, 30000;"
+     "@p0 bra L; st.shared.s32 [smem], 1;",
+     33},
     {"replicas that differ", TIRX_SIM_RACE, "", "st.global.u32 [out], «7¦warp»;", 64},
     {"two CTAs", TIRX_SIM_RACE, "buffer 'out'|CTA (0, 0, 0)|CTA (1, 0, 0)",
      "@first «red.global.add¦st.global».u32 [out], cta;", 32, 2},
@@ -208,6 +214,11 @@ static const fault faults[] = {
      ALLOCATE "mad.lo.u32 r1, warp, 0x200000, r9; tcgen05.st.sync.aligned.32x32b.x1.b32 [r1], {r0};"
               "«tcgen05.wait::st.sync.aligned;¦»" FREE,
      64},
+    {"freed while the peer uses it", TIRX_SIM_RACE, "tcgen05.dealloc|tcgen05.st",
+     "tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32 [smem], 32; ld.shared.u32 r9, [smem];"
+     "tcgen05.st.sync.aligned.32x32b.x1.b32 [r9], {r0}; tcgen05.wait::st.sync.aligned;"
+     "«" CLUSTER_SYNC "¦» tcgen05.dealloc.cta_group::2.sync.aligned.b32 r9, 32;",
+     32, 2, 2},
     {"MMAs that are not pipelined", TIRX_SIM_IN_FLIGHT, "pipelined",
      INIT("1") ALLOCATE ZEROED_OPERANDS TENSOR_MMA
      "[r9], x0, x0, 0x08020490, 0;"

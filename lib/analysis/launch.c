@@ -26,6 +26,8 @@ void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage s
               stages[stage].name, stages[stage_of(launch) + 1].pass);
   if (stage >= TIRX_LAUNCH_PLACED && !tirx_has(launch, "warps"))
     tirx_fail(run, launch, "a placed launch must state its warps");
+  if (tirx_integer(launch, "warps", 0) > TIRX_MAX_WARPS)
+    tirx_fail(run, launch, "a kernel may have at most %d warps", TIRX_MAX_WARPS);
 }
 
 tirx_ops tirx_advance_launches(tirx_run *run, tirx_launch_stage stage) {

@@ -50,6 +50,15 @@ static void require(tirx_builder *host, MlirOperation forall, MlirValue conditio
     tirx_fail(host->run, forall, "%s", message);
 }
 
+// One past the most tiles that a kernel may have stands for any more, so that no product wraps.
+static MlirValue capped(tirx_builder *host, MlirValue count) {
+  const int64_t cap = INT64_C(1) << 31;
+  int64_t constant;
+  if (tirx_is_integer_constant(count, &constant))
+    return constant >= 0 && constant < cap ? count : tirx_index(host, cap);
+  return tirx_binary(host, "arith.minui", count, tirx_index(host, cap));
+}
+
 static tile_space measure(tirx_builder *host, MlirOperation forall) {
   tile_space space = {.rank = (int)mlirBlockGetNumArguments(tirx_body(forall, 0))};
   if (tirx_result_count(forall))
@@ -71,7 +80,7 @@ static tile_space measure(tirx_builder *host, MlirOperation forall) {
     MlirValue count =
         tirx_div(host, tirx_add(host, length, tirx_add_by(host, space.step[d], -1)), space.step[d]);
     space.count[d] = tirx_cast(host, count, tirx_integer_type(host, 32));
-    space.total = tirx_mul(host, space.total, count);
+    space.total = d ? tirx_mul(host, capped(host, space.total), capped(host, count)) : count;
   }
   require(host, forall, tirx_compare_to(host, TIRX_ULE, space.total, INT32_MAX),
           "a kernel may have at most 2^31 - 1 tiles");

@@ -104,10 +104,11 @@ sim_handler *sim_decode_atomic(sim_decoder *decoder) {
   int returns = sim_opcode_among(decoder, "red|atom");
   if (returns < 0)
     return NULL;
-  if (sim_take(decoder, "async"))
-    sim_unsupported(decoder, "'.async'");
+  bool asynchronous = !returns && sim_take(decoder, "async");
+  if (asynchronous)
+    sim_need_choice(decoder, "mbarrier::complete_tx::bytes");
   decoder->parser->kernel->communicates = true;
-  instruction->flags |= returns ? SIM_VARIANT : 0;
+  instruction->flags |= returns || asynchronous ? SIM_VARIANT : 0;
   instruction->space = sim_take_space(decoder);
   sim_take(decoder, "relaxed");
   sim_take_flag(decoder, "acquire", SIM_ACQUIRE);
@@ -127,11 +128,14 @@ sim_handler *sim_decode_atomic(sim_decoder *decoder) {
                                                     : "b16|b32|b64|b128");
   if (count * sim_bits(instruction->type) > 128)
     sim_refuse(decoder, "works on more than 16 bytes");
-  sim_need_operands(decoder, !returns ? "aS?s" : operation == COMPARE_AND_SWAP ? "DaSS" : "DaS?s");
+  sim_need_operands(decoder, asynchronous                    ? "aSa"
+                             : !returns                      ? "aS?s"
+                             : operation == COMPARE_AND_SWAP ? "DaSS"
+                                                             : "DaS?s");
   for (unsigned i = 0; i < instruction->operand_count; ++i)
     if (instruction->operands[i].kind == SIM_VECTOR) {
       sim_need_items(decoder, i, count);
       sim_need_width(decoder, &instruction->operands[i], sim_bits(instruction->type));
     }
-  return run_atomic;
+  return asynchronous ? sim_store_asynchronously : run_atomic;
 }

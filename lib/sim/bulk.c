@@ -317,8 +317,7 @@ static sim_handler *decode_tensor(sim_decoder *decoder, bool loads) {
     sim_need_architecture(decoder, 100, UINT32_MAX);
     instruction->flags |= SIM_PAIRED;
   }
-  if (decoder->modifier_count)
-    return sim_do_nothing; // and the caller names the modifier that is left
+  sim_need_no_modifiers(decoder);
   sim_need_operands(decoder, !loads                               ? "ta?s"
                              : instruction->flags & SIM_MULTICAST ? "atas?s"
                                                                   : "ata?s");

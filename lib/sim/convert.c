@@ -148,8 +148,7 @@ sim_handler *sim_decode_convert(sim_decoder *decoder) {
   sim_take_flag(decoder, "sat", SIM_SATURATE);
   sim_take_flag(decoder, "relu", SIM_RELU);
   sim_take_flag(decoder, "satfinite", SIM_FINITE);
-  if (decoder->modifier_count)
-    return convert_floats; // and the caller names the modifier that is left
+  sim_need_no_modifiers(decoder);
   if (sim_is_pair(from) && !sim_is_pair(to))
     sim_refuse(decoder, "converts a pair to one value");
   sim_need_operands(decoder, sim_is_pair(to) && !sim_is_pair(from) ? "dss" : "ds");

@@ -19,6 +19,11 @@ static _Noreturn void refuse_modifier(sim_decoder *decoder, const sim_token *mod
       decoder, sim_format(decoder->parser->heap, "'.%.*s'", (int)modifier->length, modifier->text));
 }
 
+void sim_need_no_modifiers(sim_decoder *decoder) {
+  if (decoder->modifier_count)
+    refuse_modifier(decoder, decoder->modifiers);
+}
+
 static int position_in(const sim_token *word, const char *choices) {
   for (int position = 0;; ++position) {
     uint32_t length = 0;
@@ -257,6 +262,5 @@ void sim_decode(sim_parser *parser, const sim_token *token, sim_instruction *ins
   if (!instruction->execute)
     sim_parse_error(parser, token, TIRX_SIM_UNSUPPORTED,
                     "the simulator does not model the instruction '%s'", instruction->mnemonic);
-  if (decoder.modifier_count)
-    refuse_modifier(&decoder, decoder.modifiers);
+  sim_need_no_modifiers(&decoder);
 }

@@ -32,6 +32,8 @@ void sim_take_scope(sim_decoder *decoder, sim_scope fallback);
 void sim_take_cache_hints(sim_decoder *decoder);
 // Takes a modifier like "m64n256k16".
 void sim_need_shape(sim_decoder *decoder, uint32_t out_shape[3]);
+// For a family whose operands would make no sense with a modifier that it has not taken.
+void sim_need_no_modifiers(sim_decoder *decoder);
 void sim_need_architecture(sim_decoder *decoder, uint32_t lowest, uint32_t highest);
 
 // Checks the operands against one letter each, and brings them into one form:
@@ -58,6 +60,6 @@ sim_family sim_decode_move, sim_decode_integer, sim_decode_float, sim_decode_com
     sim_decode_bulk, sim_decode_tensor_map, sim_decode_warp_matrix, sim_decode_wgmma,
     sim_decode_tensor_memory, sim_decode_tcgen05_mma, sim_decode_launch_control;
 
-sim_handler sim_call_external, sim_do_nothing;
+sim_handler sim_call_external, sim_do_nothing, sim_store_asynchronously;
 
 #endif

@@ -146,6 +146,17 @@ static uint64_t sign_bits(sim_type type) {
   return UINT64_C(1) << (sim_bits(type) - 1) | UINT64_C(1) << (sim_bits(sim_element(type)) - 1);
 }
 
+static void restore_signs(const sim_warp *warp, const sim_instruction *instruction, unsigned shift,
+                          uint64_t *result) {
+  sim_type type = sim_element(instruction->type);
+  SIM_ALL (i) {
+    uint64_t signs = sim_value(warp, &instruction->operands[1], i) ^
+                     sim_value(warp, &instruction->operands[2], i);
+    if (!isnan(sim_float_value(type, result[i] >> shift)))
+      result[i] |= signs & sign_bits(type) << shift;
+  }
+}
+
 // SIM_VARIANT is .xorsign.
 SIM_VECTORIZED static void run_float(sim_warp *warp, const sim_instruction *instruction,
                                      uint32_t lanes) {
@@ -158,24 +169,16 @@ SIM_VECTORIZED static void run_float(sim_warp *warp, const sim_instruction *inst
         in[k][i] = sim_f32_bits((float)sim_float_value(instruction->second_type, in[k][i]));
   }
   sim_type type = sim_element(instruction->type);
-  sim_values signs;
-  if (instruction->flags & SIM_ABSOLUTE) {
-    uint64_t sign = sign_bits(instruction->type);
+  for (unsigned k = 0; instruction->flags & SIM_ABSOLUTE && k + 1 < instruction->operand_count; ++k)
     SIM_ALL (i)
-      signs[i] = (in[0][i] ^ in[1][i]) & sign;
-    for (unsigned k = 0; k + 1 < instruction->operand_count; ++k)
-      SIM_ALL (i)
-        in[k][i] &= ~sign;
-  }
+      in[k][i] &= ~sign_bits(instruction->type);
   for (unsigned shift = 0; shift < sim_bits(instruction->type); shift += sim_bits(type)) {
     if (type == SIM_F32)
       compute_f32(instruction, in, shift, result);
     else
       compute_other(instruction, in, shift, result);
-    if (instruction->flags & SIM_ABSOLUTE && instruction->flags & SIM_VARIANT)
-      SIM_ALL (i)
-        if (!isnan(sim_float_value(type, result[i] >> shift)))
-          result[i] |= signs[i] & sim_low_bits(sim_bits(type)) << shift;
+    if (instruction->flags & SIM_VARIANT)
+      restore_signs(warp, instruction, shift, result);
   }
   sim_write(warp, &instruction->operands[0], result, lanes);
 }
@@ -183,15 +186,16 @@ SIM_VECTORIZED static void run_float(sim_warp *warp, const sim_instruction *inst
 SIM_VECTORIZED static void run_sign(sim_warp *warp, const sim_instruction *instruction,
                                     uint32_t lanes) {
   sim_type type = sim_element(instruction->type);
-  unsigned bits = sim_bits(type);
   uint64_t sign = sign_bits(instruction->type);
   sim_values first, last;
   sim_read(warp, &instruction->operands[1], first);
   sim_read(warp, &instruction->operands[instruction->operand_count - 1], last);
   if (instruction->flags & SIM_FTZ)
     SIM_ALL (i)
-      last[i] = sim_flush(type, last[i] & sim_low_bits(bits)) |
-                (sim_is_pair(instruction->type) ? sim_flush(type, last[i] >> bits) << bits : 0);
+      last[i] = sim_flush(type, last[i]);
+  if (instruction->flags & SIM_FTZ && instruction->type == SIM_F16X2)
+    SIM_ALL (i)
+      last[i] = (last[i] & 0xffff) | sim_flush(type, last[i] >> 16) << 16;
   uint64_t kept = instruction->operation == ABS ? 0 : sign;
   uint64_t flipped = instruction->operation == NEG ? sign : 0;
   SIM_ALL (i)

@@ -88,8 +88,8 @@ static void store(sim_warp *warp, const sim_instruction *instruction, uint32_t l
   }
 }
 
-static void store_asynchronously(sim_warp *warp, const sim_instruction *instruction,
-                                 uint32_t lanes) {
+// SIM_VARIANT is red.async.
+void sim_store_asynchronously(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {
   const sim_operand *values = &instruction->operands[1];
   unsigned size = element_bytes(instruction), total = size * values->count;
   SIM_EACH_LANE (lane, lanes) {
@@ -99,8 +99,13 @@ static void store_asynchronously(sim_warp *warp, const sim_instruction *instruct
     if (mbarrier->cta != place.region->cta)
       sim_stop(warp, 1u << lane, TIRX_SIM_OPERAND,
                "the mbarrier must be in the same CTA as the destination");
-    sim_access access = sim_start_copy(warp, lane, mbarrier, total, SIM_WRITES);
-    sim_gather_bytes(warp, values, size, lane, sim_touch(&access, place, total));
+    bool reduces = instruction->flags & SIM_VARIANT;
+    sim_access access = sim_start_copy(warp, lane, mbarrier, total,
+                                       SIM_WRITES | (reduces ? SIM_READS | SIM_ATOMIC : 0));
+    uint8_t *memory = sim_touch(&access, place, total), operand[MAX_ACCESS_BYTES];
+    sim_gather_bytes(warp, values, size, lane, reduces ? operand : memory);
+    if (reduces)
+      sim_reduce(instruction->operation, instruction->type, false, memory, operand, total);
   }
 }
 
@@ -163,5 +168,5 @@ sim_handler *sim_decode_load_store(sim_decoder *decoder) {
     instruction->space = SIM_LOCAL;
   if (loads && instruction->space == SIM_PARAMETER && base->kind == SIM_IMMEDIATE)
     return load_parameter;
-  return loads ? load : asynchronous ? store_asynchronously : store;
+  return loads ? load : asynchronous ? sim_store_asynchronously : store;
 }

@@ -101,8 +101,7 @@ static sim_handler *decode_mma(sim_decoder *decoder) {
       sim_is_float(b) != sim_is_float(type))
     sim_unsupported(decoder, "this shape with these types");
   instruction->count = (uint16_t)shape[2];
-  if (decoder->modifier_count)
-    return sim_do_nothing; // and the caller names the modifier that is left
+  sim_need_no_modifiers(decoder);
   sim_need_operands(decoder, "DSSS");
   uint32_t counts[] = {type == SIM_F16 ? 2 : 4, depth_bits / 64, depth_bits / 128};
   for (unsigned i = 0; i < 4; ++i)

@@ -118,6 +118,12 @@ static const example words[] = {
     {"atom.global.add.u32 r1, [out+1024], lane; bar.sync 0; ld.u32 r0, [out+1024];", 496},
     {"red.global.add.noftz.bf16x2 [out+1024], 0x3f804000; bar.sync 0; ld.u32 r0, [out+1024];",
      0x42004280},
+    {"@first mbarrier.init.shared.b64 [smem], 32; st.shared.u32 [smem+8], 4; bar.sync 0;"
+     "red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 [smem+8], "
+     "lane, [smem];"
+     "mbarrier.arrive.expect_tx.shared.b64 x1, [smem], 4;"
+     "W: mbarrier.test_wait.shared.b64 p0, [smem], x1; @!p0 bra W; ld.shared.u32 r0, [smem+8];",
+     500},
     {"atom.global.inc.u32 r1, [out+1024], 9; bar.sync 0; ld.u32 r0, [out+1024];", 2},
     {"atom.global.cas.b32 r1, [out+1024], 0, 7; bar.sync 0; ld.u32 r0, [out+1024];", 7},
 };

@@ -112,3 +112,58 @@ tirx_error *tirx_binding_bind(const tirx_plan_binding *binding, const int64_t *s
   slots[0] = (tirx_plan_value){(int64_t)address, true};
   return NULL;
 }
+
+typedef struct footprint {
+  uint64_t address;
+  uint64_t span;  ///< from the first byte to just past the last; 0 if there is none
+  uint64_t bytes; ///< of the elements, not counting repeats along a stride of 0
+} footprint;
+
+static footprint footprint_of(const tirx_plan_binding *binding, const tirx_plan_value *slots) {
+  int rank = binding->parameter.rank;
+  uint64_t element_size = tirx_element_size(binding->parameter.element);
+  slots += binding->first_slot;
+  footprint result = {(uint64_t)slots[0].value, element_size, element_size};
+  for (int axis = 0; axis < rank; ++axis) {
+    uint64_t size = (uint64_t)slots[1 + axis].value;
+    uint64_t stride = (uint64_t)slots[1 + rank + axis].value;
+    if (size == 0)
+      return (footprint){0};
+    result.span += (size - 1) * stride * element_size;
+    result.bytes *= stride ? size : 1;
+  }
+  return binding->parameter.is_scalar ? (footprint){0} : result;
+}
+
+static bool certainly_overlap(footprint left, footprint right) {
+  if (!left.span || !right.span)
+    return false;
+  if (left.address > right.address)
+    return certainly_overlap(right, left);
+  // The later one's first byte is its own, and so is every byte of a buffer without gaps.
+  return left.address == right.address ||
+         (left.span == left.bytes && right.address - left.address < left.span);
+}
+
+static const tirx_plan_binding *binding_at(const tirx_plan *plan, uint32_t index) {
+  return index < plan->arguments.count ? &plan->arguments.items[index]
+                                       : &plan->results.items[index - plan->arguments.count];
+}
+
+tirx_error *tirx_bindings_check_overlap(const tirx_plan *plan, const tirx_plan_value *slots) {
+  uint32_t count = plan->arguments.count + plan->results.count;
+  for (uint32_t index = 0; index < count; ++index) {
+    const tirx_plan_binding *written = binding_at(plan, index);
+    if (!written->parameter.is_written)
+      continue;
+    footprint own = footprint_of(written, slots);
+    if (own.span < own.bytes)
+      return tirx_error_format("'%s' is written, but its strides make elements share an address",
+                               written->parameter.name);
+    for (uint32_t other = 0; other < count; ++other)
+      if (other != index && certainly_overlap(own, footprint_of(binding_at(plan, other), slots)))
+        return tirx_error_format("'%s' is written, so it must not overlap '%s'",
+                                 written->parameter.name, binding_at(plan, other)->parameter.name);
+  }
+  return NULL;
+}

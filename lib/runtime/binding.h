@@ -17,4 +17,8 @@ tirx_shape_text tirx_shape_format(int rank, const int64_t *sizes);
 tirx_error *tirx_binding_bind(const tirx_plan_binding *binding, const int64_t *sizes,
                               const tirx_view *view, bool has_address, tirx_plan_value *slots);
 
+/// Fails if a written buffer certainly shares bytes with itself or another. Views that interleave
+/// get the benefit of the doubt. All of the plan's buffers must be bound.
+tirx_error *tirx_bindings_check_overlap(const tirx_plan *plan, const tirx_plan_value *slots);
+
 #endif

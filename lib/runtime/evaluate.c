@@ -314,6 +314,7 @@ tirx_error *tirx_evaluation_query(tirx_evaluation *evaluation, const tirx_plan *
 tirx_error *tirx_evaluation_run(tirx_evaluation *evaluation, const tirx_plan *plan,
                                 const tirx_device_facts *facts, const tirx_call *call) {
   TIRX_RETURN_IF_ERROR(evaluate(evaluation, plan, facts, call, false));
+  TIRX_RETURN_IF_ERROR(tirx_bindings_check_overlap(plan, evaluation->slots));
   size_t provided = call->workspace ? call->workspace_size : 0;
   if ((uint64_t)evaluation->workspace_size > provided)
     return tirx_error_format("the workspace has %zu bytes, but this call needs %" PRId64, provided,

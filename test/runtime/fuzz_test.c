@@ -11,10 +11,12 @@
 enum { MAX_OPERANDS = 8 };
 
 static tirx_view view_for(const tirx_parameter *parameter, int64_t *sizes) {
-  static _Alignas(16) const int64_t memory[2] = {3};
+  static const int64_t scalar = 3;
   for (int axis = 0; axis < parameter->rank; ++axis)
     sizes[axis] = parameter->sizes[axis] == TIRX_DYNAMIC_EXTENT ? 8 : parameter->sizes[axis];
-  return (tirx_view){(void *)memory, parameter->element, parameter->rank, sizes};
+  uintptr_t unique_address = (uintptr_t)sizes << 8;
+  void *data = parameter->is_scalar ? (void *)&scalar : (void *)unique_address;
+  return (tirx_view){data, parameter->element, parameter->rank, sizes};
 }
 
 static void evaluate(const tirx_plan *plan) {

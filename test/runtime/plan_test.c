@@ -189,6 +189,26 @@ static void test_wrong_arguments_are_named(void) {
     CHECK_FAILS(run(cases[index].plan, &cases[index].view), cases[index].error);
 }
 
+static void test_written_buffers_must_not_overlap(void) {
+  const char *text = HEADER "buffer %x i8 [4 4] strides [? 1]\nresult %y i8 [4 4] strides [? 1]";
+  const char *overlap = "'y' is written, so it must not overlap 'x'";
+  const struct {
+    int64_t x_pitch, y_pitch, y_offset;
+    const char *error;
+  } cases[] = {
+      {4, 4, 16, NULL},     {4, 4, -16, NULL},  {8, 8, 4, NULL},
+      {0, 4, 4, NULL},      {8, 8, 0, overlap}, {4, 8, 15, overlap},
+      {8, 4, -15, overlap}, {0, 4, 3, overlap}, {4, 3, 64, "elements share an address"},
+  };
+  for (size_t index = 0; index < sizeof cases / sizeof *cases; ++index) {
+    tirx_view x = {address, TIRX_ELEMENT_I8, 2, SIZES(4, 4), SIZES(cases[index].x_pitch, 1)};
+    tirx_view y = {address + cases[index].y_offset, TIRX_ELEMENT_I8, 2, SIZES(4, 4),
+                   SIZES(cases[index].y_pitch, 1)};
+    outcome unused;
+    CHECK_FAILS(evaluate(text, (tirx_call){&x, 1, &y, 1}, false, &unused), cases[index].error);
+  }
+}
+
 static void test_launches_are_held_to_the_driver_limits(void) {
 #define LAUNCH(parameters) HEADER KERNEL "launch k grid [1 1 1] parameters [" parameters "]"
 #define MAP(rest)                                                                                  \
@@ -242,6 +262,7 @@ int main(void) {
   test_branches_and_empty_grids();
   test_workspace_allows_for_any_address();
   test_wrong_arguments_are_named();
+  test_written_buffers_must_not_overlap();
   test_launches_are_held_to_the_driver_limits();
   test_large_plans();
   return 0;

@@ -86,8 +86,6 @@ def test_staging_buffers_drain_before_reuse_and_exit(tirx, seed):
 @pytest.mark.parametrize("pitch", [2**24, 2**24 + 1], ids=["aligned", "unaligned"])
 @pytest.mark.parametrize("name", ["arg0", "result0"])
 def test_offsets_past_32_bits(tirx, name, pitch):
-    if tirx.device == "sim":
-        pytest.skip("simulating a buffer of 4 GiB takes four times that much memory")
     check_matmul(tirx, 130, 64, 64, views={name: f"pitch={pitch}"})
 
 

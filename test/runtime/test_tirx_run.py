@@ -91,6 +91,7 @@ def through(element, array):
         ((5, 64), ["x=offset=1"], "scale_strided"),
         ((5, 64), ["x=offset=4", "y=transposed"], "scale_by_tma"),
         ((5, 64), ["x=transposed,pitch=8", "y=strides=200x3"], "scale_strided"),
+        ((2, 64), ["x=pitch=20000000", "y=pitch=20000001"], "scale_by_tma"),
         ((1, 1), [], "scale_strided"),
         ((3, 0), [], "scale_strided"),
         ((0, 64), [], None),
@@ -181,6 +182,7 @@ def test_written_arguments_are_outputs(device):
         ({"shift": 1}, [], "wrote outside it, at byte 32", "byte 32 of"),
         ({"shift": -1}, [], "wrote outside it, at byte -1", "byte -1 of"),
         ({}, ["--view=y=pitch=5"], "wrote outside it, at byte 16", "byte 16 of"),
+        ({}, ["--view=y=pitch=20000000"], "outside it, at byte 16", "outside it, at byte 16"),
         (
             {"count": 1, "shift": 4, "destination": "x"},
             [],

@@ -16,8 +16,9 @@ typedef struct tirx_guarded_buffer {
 
   tirx_array image; ///< the bytes that were uploaded
   size_t first_byte;
+  size_t span; ///< from there to just past the last element
   char *memory;
-  const uint8_t *states; ///< the simulator's, from the first element on
+  uint8_t *states; ///< the simulator's, from the first element on
 } tirx_guarded_buffer;
 
 tirx_error *tirx_guarded_buffer_upload(tirx_guarded_buffer *buffer, tirx_device *device);

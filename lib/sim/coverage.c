@@ -23,8 +23,8 @@ void sim_cover_mode(sim_warp *warp, const char *format, ...) {
 }
 
 void sim_cover_matrix(sim_warp *warp, const char *operand, const sim_shared_matrix *matrix) {
-  sim_cover_mode(warp, "%s %s-major swizzle=%s", operand, matrix->transposed ? "MN" : "K",
-                 swizzle_names[matrix->swizzle]);
+  sim_cover_mode(warp, "%s %u-bit %s-major swizzle=%s", operand, matrix->container_bits,
+                 matrix->transposed ? "MN" : "K", swizzle_names[matrix->swizzle]);
 }
 
 void sim_cover_tensor_map(sim_warp *warp, const tirx_sim_tensor_map *map) {

@@ -143,7 +143,7 @@ typedef struct {
 } tirx_sim_label;
 
 // Told of an instruction that ran, once with a NULL `mode` and once for each mode that its
-// descriptors or tensor maps had, such as "B MN-major swizzle=64B".
+// descriptors or tensor maps had, such as "B 16-bit MN-major swizzle=64B".
 typedef void tirx_sim_coverage_callback(uint32_t line, const char *mnemonic, const char *mode);
 
 // A zero field takes its default; a zero extent counts as 1.

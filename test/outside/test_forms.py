@@ -1,0 +1,46 @@
+"""docs/calibration.md must list every Blackwell form that tirx emits."""
+
+import pytest
+from contractions import Contraction
+from forms import blackwell_lines, executed_forms, form, vouchers
+from harness import EXAMPLES, JAX, PROGRAMS
+from launches import call, run_program
+
+SIZES = {"m": 512, "n": 768, "k": 256}
+TILES = [f"128x{n}x64" for n in (16, 32, 64, 96, 128, 192, 256)] + ["128x64x16", "128x64x32"]
+SCHEDULES = ["", "copy=sync", "warp-specialize=0", "consumers=2", "scheduler=grid"]
+FILES = [*EXAMPLES.glob("*.mlir"), *PROGRAMS.glob("*.mlir"), *JAX.glob("*.mlir")]
+
+
+def check(source, folder, schedule=""):
+    done = call("tirx-opt", source, "--arch=sm_100a", "--emit=ptx", f"--schedule={schedule}")
+    assert done.returncode == 0, done.stderr
+    lines = blackwell_lines(done.stdout, folder)
+    emitted = {form(mnemonic) for mnemonic in lines.values()}
+    assert bool(emitted) >= ("tcgen05" in done.stdout)
+    if emitted:
+        outcome = run_program(done.stdout, [], 0, "--coverage")
+        assert outcome.status == 0, outcome.messages
+        emitted |= executed_forms(outcome, lines)
+    assert sorted(emitted - vouchers().keys()) == []
+
+
+def check_contraction(contraction, folder, schedule):
+    (folder / "product.mlir").write_text(contraction.on_tensors())
+    check(folder / "product.mlir", folder, schedule)
+
+
+@pytest.mark.parametrize("source", sorted(FILES), ids=lambda path: path.stem)
+def test_programs(source, tmp_path):
+    check(source, tmp_path)
+
+
+@pytest.mark.parametrize("tile", TILES)
+@pytest.mark.parametrize(("equation", "element"), [("mk,nk->mn", "bf16"), ("km,kn->mn", "f16")])
+def test_tiles(equation, element, tile, tmp_path):
+    check_contraction(Contraction(equation, element, SIZES), tmp_path, f"tile={tile}")
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_schedules(schedule, tmp_path):
+    check_contraction(Contraction(sizes=SIZES), tmp_path, schedule)

@@ -19,7 +19,8 @@ MODULUS = SMALL + 1
 GRID = 3
 INPUT_ROWS = 200
 
-TENSOR_CORE_EXTENTS = [[128, 64], [128, 64, 32], [128, 16], [128, 48, 64]]
+TENSOR_CORE_EXTENTS = [[128, 64], [128, 64, 32], [128, 16], [128, 48, 64], [128, 32], [128, 32, 16]]
+SCHEDULES = ["", "", "", "", "warp-specialize=0", "copy=sync", "scheduler=grid", "stages=2"]
 OTHER_EXTENTS = [1, 2, 3, 5, 8, 16, 24, 32, 33, 40, 64]
 
 
@@ -29,6 +30,10 @@ def is_float(element):
 
 def width(element):
     return int(element.lstrip("bfi"))
+
+
+def literal(number, element):
+    return f"{number}.0" if is_float(element) else str(number)
 
 
 def tile_type(shape, element, container="tensor"):
@@ -74,9 +79,9 @@ def clipped(array, indices):
     return tuple(np.where(inside, index, 0) for index in indices), inside
 
 
-def read(array, place):
+def read(array, place, padding=0):
     indices, inside = place
-    return np.where(inside, array[indices], 0)
+    return np.where(inside, array[indices], padding)
 
 
 def write(array, place, values):
@@ -93,6 +98,7 @@ class Program:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.seed = seed
+        self.schedule = self.random.choice(SCHEDULES)
         if seed % 2:
             self.extents = self.random.choice(TENSOR_CORE_EXTENTS)
             self.elements = [self.random.choice(["bf16", "f16"]), "f32"]
@@ -102,7 +108,7 @@ class Program:
         self.inputs, self.outputs = {}, []
         self.lines, self.steps, self.depth, self.count = [], [], 0, 0
         self.tiles, self.counters = [], [Value("%t", None, "index")]
-        for _ in range(self.random.randint(2, 3)):
+        for _ in range(self.random.randint(1, 2 if seed % 2 else 3)):
             self.statement()
         self.store()
 
@@ -153,12 +159,31 @@ class Program:
         step = self.number(self.random.choice([*self.extents, 8, 16, 5]))
         return self.scalar_op("arith.muli", np.multiply, self.random.choice(self.counters), step)
 
+    def as_index(self, x):
+        text = f"arith.index_cast {x.name} : {x.type} to index"
+        return self.define(None, "index", 0, text, int, x)
+
+    def scalar_from_memory(self):
+        buffer, row, column = self.input("i32", 2), self.counters[0], self.number(5)
+        text = f"memref.load {buffer.name}[{row.name}, {column.name}] : {buffer.type}"
+        operands = buffer, row, column
+        return self.as_index(self.define(None, "i32", 0, text, lambda a, i, j: a[i, j], *operands))
+
+    def scalar_from_tile(self):
+        shape = self.tiles[-1].shape if self.tiles else ()
+        x = self.bounded(self.tile(shape, "i32", 0))
+        place = [self.number(self.random.randrange(extent)) for extent in shape]
+        text = f"tensor.extract {x.name}[{', '.join(index.name for index in place)}] : {x.type}"
+        return self.as_index(self.define(None, "i32", 0, text, lambda a, *at: a[at], x, *place))
+
     def few(self):
         """From 0 to 3, and not always known when compiling."""
         if self.random.random() < 0.4:
             return self.number(self.random.randint(1, 3))
         counter = self.random.choice(self.counters)
-        shift = self.number(self.random.randint(0, 3))
+        if self.random.random() < 0.25:
+            counter = self.random.choice([self.scalar_from_memory, self.scalar_from_tile])()
+        shift = self.number(self.random.randint(SMALL, SMALL + 3))
         shifted = self.scalar_op("arith.addi", np.add, counter, shift)
         return self.scalar_op("arith.remui", np.mod, shifted, self.number(4))
 
@@ -175,7 +200,7 @@ class Program:
         return self.random.choice(self.elements)
 
     def constant(self, shape, element, number):
-        text = f"arith.constant dense<{number}{'.0' if is_float(element) else ''}> : {{}}"
+        text = f"arith.constant dense<{literal(number, element)}> : {{}}"
         return self.define(shape, element, abs(number), text, lambda: np.full(shape, number))
 
     def cast(self, op, x, element):
@@ -216,10 +241,12 @@ class Program:
 
     def load_from(self, buffer, origin, shape):
         names = ", ".join(index.name for index in origin)
-        text = f"tile.load {buffer.name}[{names}] : {buffer.type} -> {{}}"
+        padding = self.random.choice([0] * 7 + [3])
+        pad = f" pad({literal(padding, buffer.element)} : {buffer.element})" if padding else ""
+        text = f"tile.load {buffer.name}[{names}]{pad} : {buffer.type} -> {{}}"
 
         def meaning(array, *starts):
-            return read(array, window(array, starts, shape))
+            return read(array, window(array, starts, shape), padding)
 
         return self.define(shape, buffer.element, SMALL, text, meaning, buffer, *origin)
 
@@ -340,17 +367,31 @@ class Program:
         total = self.accumulate(self.accumulator(shape, element, budget), budget)
         return self.convert(total, element)
 
-    def product_loop(self, shape, element, budget):
-        start = self.accumulator(shape, element, 0)
-        bound = start.bound + 3 * 2 * self.largest_product
+    def accumulation(self, start, budget, nesting):
+        """Products onto `start`, in loops and branches that may also rescale or use it."""
+        if nesting == 0:
+            return self.accumulate(start, self.random.randint(0, budget))
 
         def body(carried):
-            total = self.accumulate(carried[0], self.random.randint(0, budget))
+            (total,) = carried
+            self.tiles += carried if self.random.random() < 0.2 else []
             if self.random.random() < 0.2:
-                total = self.accumulate(total, 0)
+                total = self.bounded(total)
+            for _ in range(self.random.choice([1, 1, 1, 2])):
+                total = self.accumulation(total, budget, self.random.randrange(nesting))
+            if self.random.random() < 0.1:
+                self.tiles.append(total)
+                self.store()
             return [total]
 
-        return self.convert(self.for_loop([start], body, bound)[0], element)
+        control = self.random.choice([self.for_loop] * 4 + [self.while_loop, self.branch])
+        return control([start], body, start.bound + 6**nesting * self.largest_product)[0]
+
+    def product_loop(self, shape, element, budget):
+        start = self.accumulator(shape, element, 0)
+        return self.convert(
+            self.accumulation(start, budget, self.random.choice([1, 1, 2])), element
+        )
 
     def tile(self, shape, element, budget):
         """A value of that type, from at most `budget` levels of ops."""
@@ -394,12 +435,32 @@ class Program:
         if self.random.random() < 0.4:
             value = self.combine(value, self.load_from(buffer, origin, value.shape))
         value = self.bounded(value)
+        if len(value.shape) == 2 and self.random.random() < 0.1:
+            self.scatter(value, buffer)
+            return
         names = ", ".join(index.name for index in origin)
         self.line(f"tile.store {value.name}, {buffer.name}[{names}] : {value.type}, {buffer.type}")
 
         def step(state):
             array, starts = state[buffer.name], [state[index.name] for index in origin]
             write(array, window(array, starts, value.shape), state[value.name])
+
+        self.steps.append(step)
+
+    def scatter(self, value, buffer):
+        """Stores the rows in reverse order."""
+        count = self.iota(value.shape[:1], "i32", 0)
+        last = self.constant(count.shape, "i32", value.shape[0] - 1)
+        text = f"arith.subi {last.name}, {count.name} : {{}}"
+        rows = self.define(count.shape, "i32", 0, text, np.subtract, last, count)
+        self.line(
+            f"tile.scatter {value.name}, {buffer.name}[%t, {rows.name}, {self.number(0).name}]"
+            f" : {value.type}, {buffer.type}, index, {rows.type}, index"
+        )
+
+        def step(state):
+            indices = [state["%t"], state[rows.name][:, None], np.arange(value.shape[1])]
+            write(state[buffer.name], clipped(state[buffer.name], indices), state[value.name])
 
         self.steps.append(step)
 
@@ -446,9 +507,9 @@ class Program:
         self.loop_step(count, counter, steps, [initial, carried, yielded, results])
         return results
 
-    def while_loop(self, initial):
+    def while_loop(self, initial, body, bound=SMALL):
         zero, one, count = self.number(0), self.number(1), self.few()
-        tested, carried, results = (self.like([zero, *initial], SMALL) for _ in range(3))
+        tested, carried, results = (self.like([zero, *initial], bound) for _ in range(3))
         types = ", ".join(x.type for x in results)
         pairs = zip(tested, [zero, *initial], strict=True)
         header = f"{', '.join(x.name for x in results)} = scf.while"
@@ -459,20 +520,20 @@ class Program:
         arguments = ", ".join(f"{x.name}: {x.type}" for x in carried)
         with self.region(f"}} do {{ ^bb0({arguments}):") as steps:
             self.counters += carried[:1] * 3
-            yielded = self.updated(carried[1:])
+            yielded = body(carried[1:])
             self.yield_([self.scalar_op("arith.addi", np.add, carried[0], one), *yielded])
         self.loop_step(count, carried[0], steps, [initial, carried[1:], yielded, results[1:]])
         return results[1:]
 
-    def branch(self, initial):
+    def branch(self, initial, body, bound=SMALL):
         condition = self.scalar_op("arith.cmpi slt,", np.less, self.few(), self.number(2), "i1")
-        results = self.like(initial, SMALL)
+        results = self.like(initial, bound)
         header = f"{', '.join(x.name for x in results)} = scf.if {condition.name}"
         arms = []
         opening = f"{header} -> ({', '.join(x.type for x in results)}) {{"
         for start, end in [(opening, None), ("} else {", "}")]:
             with self.region(start, end) as steps:
-                yielded = self.updated(initial) if self.random.random() < 0.75 else initial
+                yielded = body(initial) if self.random.random() < 0.65 else initial
                 self.yield_(yielded)
             arms.append((steps, yielded))
 
@@ -485,8 +546,7 @@ class Program:
         return results
 
     def statement(self):
-        kind = self.random.choice(["for", "for", "while", "if", "store", "store"])
-        if kind == "store":
+        if self.random.random() < 0.35:
             self.store()
             return
         count = self.random.randint(1, 2)
@@ -494,11 +554,8 @@ class Program:
             self.bounded(self.tile(self.any_shape(), self.any_element(), self.random.randint(0, 1)))
             for _ in range(count)
         ]
-        if kind == "for":
-            results = self.for_loop(initial, self.updated)
-        else:
-            results = self.while_loop(initial) if kind == "while" else self.branch(initial)
-        for result in results:
+        control = self.random.choice([self.for_loop, self.for_loop, self.while_loop, self.branch])
+        for result in control(initial, self.updated):
             self.tiles.append(result)
             if self.random.random() < 0.7:
                 self.store()

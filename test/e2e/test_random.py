@@ -5,8 +5,8 @@ from random_linalg import Graph
 from random_tiles import Program
 
 
-def check(tirx, text, arguments, expected, seed):
-    run = tirx.run(text, arguments, outputs=len(expected), seed=seed)
+def check(tirx, text, arguments, expected, **options):
+    run = tirx.run(text, arguments, outputs=len(expected), **options)
     for actual, wanted in zip(run.outputs, expected, strict=True):
         assert actual.shape == wanted.shape
         np.testing.assert_array_equal(actual, wanted, err_msg=str(tirx.file(text)))
@@ -15,10 +15,12 @@ def check(tirx, text, arguments, expected, seed):
 def test_tile_program(tirx, program_seed):
     program = Program(program_seed)
     arguments = program.arguments()
-    check(tirx, program.text, arguments, program.evaluate(arguments), program_seed)
+    expected = program.evaluate(arguments)
+    check(tirx, program.text, arguments, expected, seed=program_seed, schedule=program.schedule)
 
 
 def test_linalg_graph(tirx, program_seed):
     graph = Graph(program_seed)
     arguments = [tensor.values.astype(np.float32) for tensor in graph.arguments]
-    check(tirx, graph.text, arguments, [tensor.values for tensor in graph.results], program_seed)
+    expected = [tensor.values for tensor in graph.results]
+    check(tirx, graph.text, arguments, expected, seed=program_seed)

@@ -19,6 +19,18 @@ static bool verify_view(MlirOperation op) {
   return tirx_verify_same_element(op, source, result) && tirx_verify_layouts(op);
 }
 
+static bool verify_reuse(MlirOperation op) {
+  MlirValue storage = mlirOperationGetOperand(op, 0);
+  if (!mlirValueIsAOpResult(storage) ||
+      !mlirStringRefEqual(mlirIdentifierStr(mlirOperationGetName(mlirOpResultGetOwner(storage))),
+                          mlirStringRefCreateFromCString("tile.alloc")))
+    return tirx_emit_op_error(op, "must take the result of a tile.alloc");
+  if (tirx_memref_space(operand_type(op, 0)) != TIRX_SPACE_SHARED ||
+      tirx_memref_space(result_type(op)) != TIRX_SPACE_SHARED)
+    return tirx_emit_op_error(op, "works only in shared memory");
+  return tirx_verify_layouts(op);
+}
+
 static bool verify_read(MlirOperation op) {
   return tirx_verify_same_tile(op, operand_type(op, 0), result_type(op));
 }
@@ -52,6 +64,20 @@ const tirx_op_def tirx_tile_buffer_ops[] = {
      .traits = TIRX_TRAIT_PURE,
      .result_name = "view",
      .verify = verify_view},
+
+    {.name = "tile.reuse",
+     .summary = "Another buffer in the storage of an allocation",
+     .description = "It starts where the allocation does and must not be larger. Writing either "
+                    "leaves the contents of the other undefined.",
+     .example = "%storage = tile.alloc : memref<128x64xbf16, #shared, #tile.space<shared>>\n"
+                "%scratch = tile.reuse %storage : memref<128x64xbf16, #shared, "
+                "#tile.space<shared>> -> memref<128x64xf16, #shared, #tile.space<shared>>",
+     .syntax = "$storage attr-dict `:` type($storage) `->` type($result)",
+     .operands = {{"storage", &tirx_kind_buffer}},
+     .results = {{"result", &tirx_kind_buffer}},
+     .traits = TIRX_TRAIT_PURE,
+     .result_name = "buffer",
+     .verify = verify_reuse},
 
     {.name = "tile.read",
      .summary = "Reads a whole buffer into a tile",

@@ -42,6 +42,8 @@ void tirx_backend_start_up(void) {
   LLVMInitializeNVPTXAsmPrinter();
   // Shared-memory addresses then take one register, not two.
   tirx_llvm_set_option("nvptx-short-ptr", "true");
+  // Accesses are as wide as their layouts allow. This would widen loads past the end of a buffer.
+  tirx_llvm_set_option("disable-nvptx-load-store-vectorizer", "true");
 }
 
 static bool fail(backend *job, const char *step, const char *reason) {

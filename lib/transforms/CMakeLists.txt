@@ -1,7 +1,7 @@
 add_subdirectory(frontend)
 
 add_library(tirx_transforms STATIC
-  allocate.c distribute.c pipeline.c
+  allocate.c distribute.c pipeline.c share_storage.c
   place/accumulators.c place/alignment.c place/copies.c place/exchanges.c place/layouts.c
   place/operands.c place/place.c place/prepare.c place/recompute.c place/stores.c place/units.c
   specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c

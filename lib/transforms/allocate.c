@@ -22,8 +22,17 @@ static int64_t size_of(MlirOperation op) {
 static int64_t alignment_of(MlirOperation op) {
   if (!tirx_is(op, "tile.alloc"))
     return TIRX_MBARRIER_BYTES;
+  if (!lives_in(op, TIRX_SPACE_SHARED))
+    return 1;
   tirx_layout layout = tirx_layout_of(tirx_type(tirx_result(op, 0)));
-  return lives_in(op, TIRX_SPACE_SHARED) ? tirx_shared_alignment(&layout) : 1;
+  int64_t alignment = tirx_shared_alignment(&layout);
+  for (MlirOpOperand use = mlirValueGetFirstUse(tirx_result(op, 0)); use.ptr;
+       use = mlirOpOperandGetNextUse(use))
+    if (tirx_is(mlirOpOperandGetOwner(use), "tile.reuse")) {
+      layout = tirx_layout_of(tirx_type(tirx_result(mlirOpOperandGetOwner(use), 0)));
+      alignment = tirx_max(alignment, tirx_shared_alignment(&layout));
+    }
+  return alignment;
 }
 
 // The strictest alignment goes first, so that little is lost to gaps. Stated offsets are kept.

@@ -3,6 +3,7 @@
 #include "analysis/schedule.h"
 #include "dialects/async_barrier/async_barrier.h"
 #include "transforms/passes.h"
+#include "transforms/share_storage.h"
 
 #include <string.h>
 
@@ -166,9 +167,11 @@ static void build_store_ring(ring_set *set, tirx_builder *top, MlirOperation lau
 }
 
 static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool specialize) {
-  MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
-  if (!first.ptr || tirx_collect(run->arena, launch, "async_barrier.role").count)
+  if (!mlirBlockGetFirstOperation(tirx_body(launch, 0)).ptr ||
+      tirx_collect(run->arena, launch, "async_barrier.role").count)
     return;
+  tirx_share_storage(run, launch);
+  MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
   tirx_choose_depths(run, launch, &schedule, stages);
   tirx_ops allocs = tirx_collect(run->arena, launch, "tile.alloc");
@@ -221,7 +224,8 @@ const tirx_pass_def tirx_pipeline_pass = {
         "ring "
         "of slots in a channel, as deep as memory allows and is of use. Ops that are to leave the "
         "compute role get an `async_barrier.role`. Staging buffers of TMA stores become rings with "
-        "a cursor. The result is still a correct sequential program.\n\n"
+        "a cursor. Buffers that only threads touch share storage, through `tile.reuse`, where "
+        "their lives do not overlap. The result is still a correct sequential program.\n\n"
         "```mlir\n"
         "tile.copy_in tma %a[%i, %p] to %x\n"
         "%next = tile.mma %x, %y, %sum\n"

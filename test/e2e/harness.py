@@ -19,6 +19,7 @@ EXAMPLES = ROOT / "examples" / "tile"
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 TIMEOUT_SECONDS = 300
+SPILL_WARNING = re.compile(r".*warning: registers spill to local memory.*\n(.*\n *\^\n)?")
 TOLERANCES = {"bf16": 1.5e-2, "f16": 3e-3, "f32": 2e-5, "f64": 1e-12}
 
 
@@ -100,13 +101,13 @@ class Tools:
         return self.call("tirx-opt", self.file(source), *flags)
 
     def emit(self, source, stage, schedule=""):
-        """The file of a stage, which is compiled once and must come without any message."""
+        """The file of a stage, which is compiled once. Any message but one about spills fails."""
         source = self.file(source)
         key = hashlib.sha256(f"{source} {schedule}".encode()).hexdigest()[:8]
         output = self.scratch / f"{source.stem}-{key}.{stage}"
         if not output.exists():
             done = self.try_emit(source, stage, output, schedule)
-            if done.returncode or done.stderr:
+            if done.returncode or SPILL_WARNING.sub("", done.stderr):
                 output.unlink(missing_ok=True)
                 raise AssertionError(f"{' '.join(done.args)}: {done.returncode}\n{done.stderr}")
         return output

@@ -34,7 +34,7 @@ def test_each_stage_leaves_its_own_output_alone(tirx):
 
 
 def sass_of(tirx, source):
-    """The machine code. `emit` fails on any message, which a spill or a C75xx note would be."""
+    """The machine code, which must come without a message: no spill and no C75xx note."""
     output = tirx.scratch / "kernel.sass"
     done = tirx.try_emit(source, "sass", output)
     if done.returncode == 1 and "nvdisasm" in done.stderr:

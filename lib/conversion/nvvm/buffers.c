@@ -52,6 +52,8 @@ static int64_t start_alignment(MlirValue value) {
   MlirOperation op = tirx_definition(value);
   if (tirx_is(op, "tile.alloc"))
     return tirx_power_of_two_in(tirx_integer(op, "offset", 0), MAX_ALIGNMENT);
+  if (tirx_is(op, "tile.reuse"))
+    return start_alignment(tirx_operand(op, 0));
   if (!tirx_is(op, "tile.view") && !tirx_is(op, "tile.transpose"))
     return 1;
   tirx_buffer source = describe(tirx_operand(op, 0));
@@ -151,6 +153,16 @@ void tirx_lower_alloc(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
               "this buffer has no place within its launch's memory; run --tirx-allocate");
   tirx_bind_scalar(k, buffer,
                    is_shared ? tirx_i32(b, offset) : tirx_add_by(b, k->tensor_memory, offset));
+}
+
+void tirx_lower_reuse(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  (void)b;
+  MlirValue storage = tirx_operand(op, 0), buffer = tirx_result(op, 0);
+  int64_t needed = tirx_footprint(tirx_type(buffer)), held = tirx_footprint(tirx_type(storage));
+  if (needed > held)
+    tirx_fail(k->run, op, "this buffer takes %lld bytes, and the storage that it reuses has %lld",
+              (long long)needed, (long long)held);
+  tirx_bind_scalar(k, buffer, tirx_scalar(k, storage));
 }
 
 // The view must lay its elements out as they are in the source.

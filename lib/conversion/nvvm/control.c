@@ -140,6 +140,7 @@ static const struct {
     {"tile.copy_in", lower_copy},
     {"tile.copy_out", lower_copy},
     {"tile.alloc", tirx_lower_alloc},
+    {"tile.reuse", tirx_lower_reuse},
     {"tile.view", tirx_lower_view},
     {"tile.read", lower_read},
     {"tile.write", lower_write},

@@ -133,7 +133,7 @@ tirx_lowering tirx_lower_rearrangement, tirx_lower_iota, tirx_lower_extract;    
 tirx_lowering tirx_lower_reduce;                                                    // reduce.c
 tirx_lowering tirx_lower_load, tirx_lower_store, tirx_lower_thread_copy;            // global.c
 tirx_lowering tirx_lower_scalar_access;                                             // global.c
-tirx_lowering tirx_lower_alloc, tirx_lower_view;                                    // buffers.c
+tirx_lowering tirx_lower_alloc, tirx_lower_reuse, tirx_lower_view;                  // buffers.c
 tirx_lowering tirx_lower_shared_read, tirx_lower_shared_write;                      // shared.c
 tirx_lowering tirx_lower_tma_copy;                                                  // tma.c
 tirx_lowering tirx_lower_plain_mma;                                                 // plain_mma.c

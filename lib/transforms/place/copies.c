@@ -49,7 +49,17 @@ MlirOperation tirx_place_copy(tirx_builder *b, const tirx_access *access, MlirVa
 void tirx_place_copy_threads(MlirOperation copy, int warps) {
   tirx_access access = tirx_access_of(copy);
   // Unaligned elements still move in short runs, so that fewer addresses are computed.
+  // Runs shrink to give every thread one, but not below what cp.async can move.
+  tirx_shape runs = access.shape;
+  int64_t shortest = 1;
+  if (runs.rank) {
+    shortest = tirx_power_of_two_in(runs.extents[runs.rank - 1],
+                                    tirx_max(TIRX_MIN_ASYNC_COPY_BYTES / access.element_bytes, 1));
+    runs.extents[runs.rank - 1] /= shortest;
+  }
   tirx_layout threads =
-      tirx_coalesced_layout(&access.shape, TIRX_VECTOR_BYTES / access.element_bytes, warps);
+      tirx_coalesced_layout(&runs, TIRX_VECTOR_BYTES / access.element_bytes / shortest, warps);
+  tirx_layout_append(&threads, shortest, 1, TIRX_AXIS_REGISTER);
+  threads = tirx_layout_renumber_registers(&threads);
   tirx_set(copy, "threads", tirx_layout_attr_get(mlirOperationGetContext(copy), &threads));
 }

@@ -4,7 +4,11 @@
 #include "target/atoms.h"
 #include "transforms/place/place.h"
 
-static MlirValue spill(tirx_builder *b, MlirValue tile) {
+// `spilled` maps tiles to their buffers, so that the slices of one tile need only one trip.
+static MlirValue spill(tirx_builder *b, tirx_map *spilled, MlirValue tile) {
+  MlirValue earlier = {tirx_map_get(spilled, tile.ptr)};
+  if (earlier.ptr && tirx_defining_block(earlier).ptr == b->block.ptr)
+    return earlier;
   tirx_shape shape = tirx_shape_of(tirx_type(tile));
   int64_t element_bytes = tirx_element_bytes(tirx_type(tile));
   // Rows that are a multiple of the banks' width would put a whole column in one bank.
@@ -14,6 +18,7 @@ static MlirValue spill(tirx_builder *b, MlirValue tile) {
       tirx_row_major_layout(&shape, collides ? TIRX_VECTOR_BYTES / element_bytes : 0);
   MlirValue buffer = tirx_allocate(b, tirx_type(tile), &layout, TIRX_SPACE_SHARED, "exchange");
   tirx_op(b, "tile.write", TIRX_VALUES(tile, buffer));
+  tirx_map_set(b->run->arena, spilled, tile.ptr, buffer.ptr);
   return buffer;
 }
 
@@ -37,13 +42,14 @@ static void add_reduction_scratch(tirx_builder *b, MlirOperation reduce) {
 }
 
 // Every thread needs the scalar, and only the ones that hold the element have it.
-static void extract_through_memory(tirx_builder *b, MlirOperation extract, int warps) {
+static void extract_through_memory(tirx_builder *b, tirx_map *spilled, MlirOperation extract,
+                                   int warps) {
   MlirValue tile = tirx_operand(extract, 0);
   tirx_shape shape = tirx_shape_of(tirx_type(tile)), one = {0};
   if (tirx_shape_size(&shape) == 1)
     return;
   tirx_values operands = tirx_operands(b->run->arena, extract, 0);
-  operands.items[0] = spill(b, tile);
+  operands.items[0] = spill(b, spilled, tile);
   MlirType element = tirx_element(tirx_type(tile));
   tirx_layout place = {0}, everywhere = tirx_coalesced_layout(&one, 1, warps);
   MlirValue view =
@@ -90,27 +96,28 @@ static void choose_store_scope(tirx_placement *placement, MlirOperation alloc) {
   }
 }
 
-static void place_exchange(tirx_placement *placement, MlirOperation op) {
+static void place_exchange(tirx_placement *placement, tirx_map *spilled, MlirOperation op) {
   tirx_builder b = tirx_before(placement->run, op);
   if (tirx_is(op, "tile.reduce")) {
     add_reduction_scratch(&b, op);
   } else if (tirx_is(op, "tensor.extract")) {
-    extract_through_memory(&b, op, placement->warps);
+    extract_through_memory(&b, spilled, op, placement->warps);
   } else if (tirx_is(op, "tile.convert_layout") || tirx_is(op, "tile.slice")) {
     MlirValue tile = tirx_operand(op, 0);
     tirx_layout from = tirx_layout_of(tirx_type(tile));
     tirx_layout to = tirx_layout_of(tirx_type(tirx_result(op, 0)));
     if (tirx_is(op, "tile.convert_layout") && !tirx_same_threads(&from, &to))
-      read_instead(&b, op, spill(&b, tile));
+      read_instead(&b, op, spill(&b, spilled, tile));
     else if (tirx_is(op, "tile.slice") && !tirx_layout_after(op, &from, &from))
-      read_instead(&b, op, tirx_view_slice(&b, spill(&b, tile), op));
+      read_instead(&b, op, tirx_view_slice(&b, spill(&b, spilled, tile), op));
   }
 }
 
 void tirx_place_exchanges(tirx_placement *placement) {
   tirx_ops ops = tirx_collect(placement->run->arena, placement->launch, NULL);
+  tirx_map spilled = {0};
   TIRX_EACH (op, ops)
-    place_exchange(placement, *op);
+    place_exchange(placement, &spilled, *op);
   tirx_ops allocs = tirx_collect(placement->run->arena, placement->launch, "tile.alloc");
   TIRX_EACH (alloc, allocs)
     choose_store_scope(placement, *alloc);

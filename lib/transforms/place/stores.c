@@ -213,7 +213,21 @@ static int64_t chunk_width(const tirx_access *access, int axis) {
   return columns % width ? columns : width;
 }
 
-static void place_store(tirx_placement *placement, MlirOperation store) {
+// TMA stores of one type take turns in one buffer, which becomes one ring. `staging` maps the
+// types to those buffers.
+static MlirValue share_staging(tirx_placement *placement, tirx_map *staging, MlirValue buffer) {
+  MlirValue earlier = {tirx_map_get(staging, tirx_type(buffer).ptr)};
+  if (!earlier.ptr) {
+    tirx_map_set(placement->run->arena, staging, tirx_type(buffer).ptr, buffer.ptr);
+    return buffer;
+  }
+  tirx_builder b = tirx_before(placement->run, placement->launch);
+  b = tirx_at_start(&b, tirx_body(placement->launch, 0));
+  tirx_move(&b, tirx_definition(earlier));
+  return earlier;
+}
+
+static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperation store) {
   tirx_run *run = placement->run;
   tirx_access access = tirx_access_of(store);
   int budget = MAX_SEARCH, axis = column_axis(access.tile, &budget);
@@ -235,6 +249,8 @@ static void place_store(tirx_placement *placement, MlirOperation store) {
     dispatch = choose_dispatch(placement, &access, &chunk, &layout);
     buffer = tirx_allocate(&b, tirx_tile_type(&chunk, tirx_element(tirx_type(access.tile))),
                            &layout, TIRX_SPACE_SHARED, tirx_place_name(run, access.global));
+    if (!strcmp(dispatch, "tma"))
+      buffer = share_staging(placement, staging, buffer);
   }
   tirx_map private = find_private_ops(run, placement->launch, store);
   for (int64_t i = 0; i < count; ++i) {
@@ -261,8 +277,9 @@ static void place_store(tirx_placement *placement, MlirOperation store) {
 
 void tirx_place_stores(tirx_placement *placement) {
   tirx_ops stores = tirx_collect(placement->run->arena, placement->launch, "tile.store");
+  tirx_map staging = {0};
   TIRX_EACH (store, stores) {
-    place_store(placement, *store);
+    place_store(placement, &staging, *store);
     tirx_erase_dead(placement->run->arena, placement->launch);
   }
 }

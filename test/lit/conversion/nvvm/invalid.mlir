@@ -635,3 +635,16 @@ func.func @budgets_above_the_launch() {
   }
   return
 }
+
+// -----
+
+!halves = memref<64xf16, #layout.tile<(64) : (1@mem)>, #tile.space<shared>>
+!floats = memref<64xf32, #layout.tile<(64) : (1@mem)>, #tile.space<shared>>
+func.func @reuse_grows() {
+  tile.launch "k" stage allocated warps 4 shared_bytes 256 {
+    %x = tile.alloc offset 0 : !halves
+    // expected-error @+1 {{takes 256 bytes, and the storage that it reuses has 128}}
+    %y = tile.reuse %x : !halves -> !floats
+  }
+  return
+}

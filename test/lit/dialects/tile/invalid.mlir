@@ -852,3 +852,24 @@ module attributes {tile.version = 2} {}
 
 // expected-error @+1 {{'tile.target' must be a string}}
 module attributes {tile.target = 90} {}
+
+// -----
+
+!shared = memref<8x8xf16, #layout.tile<(64) : (1@mem)>, #tile.space<shared>>
+func.func @reuse_of_a_view(%x: !shared) {
+  // expected-error @+1 {{must take the result of a tile.alloc}}
+  %y = tile.reuse %x : !shared -> !shared
+  return
+}
+
+// -----
+
+!tensor_f32 = memref<8x8xf32, #layout.tile<(64) : (1@tcol)>, #tile.space<tensor>>
+func.func @reuse_of_tensor_memory() {
+  tile.launch "kernel" {
+    %x = tile.alloc : !tensor_f32
+    // expected-error @+1 {{works only in shared memory}}
+    %y = tile.reuse %x : !tensor_f32 -> !tensor_f32
+  }
+  return
+}

@@ -39,8 +39,6 @@ for form in (
     ["--emit-bytecode"],
 ):
     returned = tirx_opt(tirx_opt(source, *form))
-    changes = list(
-        difflib.unified_diff(essence(source), essence(returned), lineterm="")
-    )
+    changes = list(difflib.unified_diff(essence(source), essence(returned), lineterm=""))
     if changes:
         sys.exit("\n".join([f"changed through {form}:", *changes]))

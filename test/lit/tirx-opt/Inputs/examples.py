@@ -43,12 +43,8 @@ for section in Path(sys.argv[1]).read_text().split("\n### `")[1:]:
     on_host = name in ("tile.launch", "tile.result") or "on the host" in section
     body = example[1] if on_host else f'tile.launch "kernel" {{\n{example[1]}}}'
     defined = body.split("=")[0] if "=" in body else ""
-    arguments = [
-        f"%{key}: {kind}" for key, kind in VALUES.items() if f"%{key} " not in defined
-    ]
-    programs.append(
-        SURROUNDINGS.replace("ARGUMENTS", ", ".join(arguments)).replace("BODY", body)
-    )
+    arguments = [f"%{key}: {kind}" for key, kind in VALUES.items() if f"%{key} " not in defined]
+    programs.append(SURROUNDINGS.replace("ARGUMENTS", ", ".join(arguments)).replace("BODY", body))
 
 if not programs:
     sys.exit("the reference has no ops")

@@ -3,8 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_NESTING = 500 };
+enum { MAX_NESTING = 500, MAX_RESULT_DIGITS = 6 };
 static const char too_deep[] = "brackets are nested more than 500 deep";
+static const char huge_result[] = "a result number has more than 6 digits";
 static const char bad_array[] = "an array<...> holds integers or floats, such as i64 or f32";
 
 static bool has_at(MlirStringRef text, size_t position, const char *word) {
@@ -32,6 +33,14 @@ static bool opens_bad_array(MlirStringRef text, size_t bracket) {
   return is_at(text, element, isalpha);
 }
 
+// For `%name#N`, MLIR makes room for N values before it checks that there are as many.
+static bool opens_huge_result(MlirStringRef text, size_t hash) {
+  size_t digits = 0;
+  while (digits <= MAX_RESULT_DIGITS && is_at(text, hash + 1 + digits, isdigit))
+    digits++;
+  return digits > MAX_RESULT_DIGITS;
+}
+
 // The end of the string or comment that begins at `position`, or else `position`.
 static size_t skip_prose(MlirStringRef text, size_t position) {
   bool is_string = text.data[position] == '"';
@@ -52,6 +61,8 @@ static const char *find_hazard(MlirStringRef text, size_t *out_position) {
     *out_position = i;
     if (next == '<' && opens_bad_array(text, i))
       return bad_array;
+    if (next == '#' && opens_huge_result(text, i))
+      return huge_result;
     if (next == '(' || next == '[' || next == '{' || (next == '<' && !has_at(text, i, "<=")))
       depth++;
     else if (next == ')' || next == ']' || next == '}' ||

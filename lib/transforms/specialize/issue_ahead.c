@@ -32,7 +32,12 @@ static void rotate(tirx_run *run, MlirOperation acquire, int64_t ahead) {
   MlirOperation loop = tirx_parent(acquire);
   if (!tirx_is(loop, "scf.for") || tirx_has(loop, "unsignedCmp"))
     return;
+  tirx_erase_dead(run->arena, loop);
   tirx_ops own = tirx_round_of(run->arena, acquire), ops = {0};
+  TIRX_EACH (op, own)
+    if (op->ptr != acquire.ptr && !tirx_is(*op, "tile.copy_in") &&
+        !tirx_is(*op, "async_barrier.commit"))
+      tirx_fail(run, *op, "only copies may use a slot that is acquired ahead of time");
   tirx_map needed = {0};
   TIRX_EACH (op, own)
     if (!mark_needed(run, loop, *op, &needed)) {

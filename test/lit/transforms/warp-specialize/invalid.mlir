@@ -28,3 +28,18 @@ func.func @no_warp_left() {
   }
   return
 }
+
+// -----
+
+func.func @early_slot_is_computed_with(%out: memref<index>, %n: index) {
+  tile.launch "k" stage pipelined warps 4 {
+    %c = async_barrier.channel depth 2
+    scf.for %p = %n to %n step %n {
+      %slot = async_barrier.acquire %c {async_barrier.ahead = 1}
+      // expected-error @+1 {{only copies may use a slot that is acquired ahead of time}}
+      %twice = arith.addi %slot, %slot : index
+      memref.store %twice, %out[] : memref<index>
+    }
+  }
+  return
+}

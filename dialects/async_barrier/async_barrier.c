@@ -51,6 +51,10 @@ static bool is_channel(MlirType type) { return tirx_type_payload(&channel_def, t
 static bool is_cursor(MlirType type) { return tirx_type_payload(&cursor_def, type).ptr; }
 static bool is_mbarriers(MlirType type) { return tirx_type_payload(&mbarriers_def, type).ptr; }
 
+static bool is_signal(MlirType type) { return is_channel(type) || is_mbarriers(type); }
+
+const tirx_type_kind tirx_kind_signal = {"a channel or mbarriers", is_signal,
+                                         tirx_channel_type_get};
 static const tirx_type_kind channel = {"a channel", is_channel, tirx_channel_type_get};
 static const tirx_type_kind cursor = {"a cursor", is_cursor, tirx_cursor_type_get};
 static const tirx_type_kind mbarriers = {"mbarriers", is_mbarriers, tirx_mbarriers_type_get};
@@ -102,13 +106,20 @@ static bool verify_mbarriers(MlirOperation op) { return verify_mbarrier_count(op
 static bool verify_arrive(MlirOperation op) {
   if (has_keyword(op, "by", "tma") != has_attribute(op, "bytes"))
     return tirx_emit_op_error(op, "takes 'bytes' when it is by tma, and only then");
+  if (has_attribute(op, "to") && has_keyword(op, "by", "cp_async"))
+    return tirx_emit_op_error(op, "cannot reach another CTA by cp_async");
   return verify_mbarrier_count(op, "bytes");
 }
 
 static bool verify_sync(MlirOperation op) {
-  if (has_keyword(op, "scope", "cta") && is_inside(op, "async_barrier.role"))
-    return tirx_emit_op_error(op, "of the cta would hang inside a role, which only some of its "
-                                  "warps run: use the scope role");
+  if (has_attribute(op, "relaxed") && !has_keyword(op, "scope", "cluster"))
+    return tirx_emit_op_error(op, "can be relaxed only across the cluster");
+  if ((has_keyword(op, "scope", "cta") || has_keyword(op, "scope", "cluster")) &&
+      is_inside(op, "async_barrier.role"))
+    return tirx_emit_op_error(op,
+                              "of the %s would hang inside a role, which only some of its "
+                              "warps run: use the scope role",
+                              has_keyword(op, "scope", "cta") ? "cta" : "cluster");
   return true;
 }
 
@@ -224,12 +235,20 @@ static const tirx_op_def barrier_ops[] = {
      .description =
          "By `threads`, once for each warp. By `cp_async`, once for each thread, when its "
          "copies have landed. By `tma`, once, and the phase also awaits `bytes` bytes. By "
-         "`mma`, once, when the earlier products are complete.",
+         "`mma`, once, when the earlier products are complete.\n\n"
+         "`to` moves the arrival to the same mbarrier in other CTAs of the cluster: the `top` one "
+         "of this "
+         "CTA's column, the `first` of all, or each in its `column`, its `row`, both (`cross`) or "
+         "the "
+         "whole `cluster`. By `tma` to the `top`, only the top CTA arrives, for the bytes of a "
+         "pair.",
      .example = "async_barrier.arrive %full[%slot] by tma bytes 16384",
-     .syntax = "$mbarriers `[` $slot `]` `by` $by (`bytes` $bytes^)? attr-dict",
+     .syntax = "$mbarriers `[` $slot `]` `by` $by (`bytes` $bytes^)? (`to` $to^)? attr-dict",
      .operands = {{"mbarriers", &mbarriers}, {"slot", &tirx_kind_index}},
      .attributes = {{"by", TIRX_KEYWORDS("threads", "tma", "cp_async", "mma")},
-                    {"bytes", &tirx_kind_count, TIRX_OPTIONAL}},
+                    {"bytes", &tirx_kind_count, TIRX_OPTIONAL},
+                    {"to", TIRX_KEYWORDS("top", "first", "column", "row", "cross", "cluster"),
+                     TIRX_OPTIONAL}},
      .effects = ORDERED,
      .verify = verify_arrive},
 
@@ -245,11 +264,13 @@ static const tirx_op_def barrier_ops[] = {
      .effects = ORDERED},
 
     {.name = "async_barrier.sync",
-     .summary = "Waits for every thread of the warp, the role or the CTA",
-     .description = "The scope `cta` cannot be used inside a role.",
+     .summary = "Waits for every thread of the warp, the role, the CTA or the cluster",
+     .description = "The scopes `cta` and `cluster` cannot be used inside a role. A `relaxed` wait "
+                    "publishes no writes, except mbarriers after the fence `mbarrier_init`.",
      .example = "async_barrier.sync role",
-     .syntax = "$scope attr-dict",
-     .attributes = {{"scope", TIRX_KEYWORDS("warp", "role", "cta")}},
+     .syntax = "$scope (`relaxed` $relaxed^)? attr-dict",
+     .attributes = {{"scope", TIRX_KEYWORDS("warp", "role", "cta", "cluster")},
+                    {"relaxed", &tirx_kind_unit, TIRX_OPTIONAL}},
      .effects = ORDERED,
      .verify = verify_sync},
 
@@ -285,6 +306,33 @@ static const tirx_op_def barrier_ops[] = {
     {0},
 };
 
+static const tirx_op_def launch_control_ops[] = {
+    {.name = "async_barrier.try_cancel",
+     .summary = "Tries to cancel a program that has not started, on sm_100a",
+     .description =
+         "The 16 bytes of the answer arrive in every CTA of the cluster, as a `tma` copy's do. "
+         "One of them runs the op. After a refusal, a program must not ask again.",
+     .example = "async_barrier.try_cancel %answer signal %channel[%slot] : memref<4xi32, #answer, "
+                "#tile.space<shared>>",
+     .syntax =
+         "$answer `signal` $signal `[` $slot `]` attr-dict `:` type($answer) (`,` type($signal)^)?",
+     .operands = {{"answer", &tirx_kind_shared_buffer},
+                  {"signal", &tirx_kind_signal},
+                  {"slot", &tirx_kind_index}},
+     .effects = ORDERED,
+     .verify = tirx_verify_layouts},
+
+    {.name = "async_barrier.cancelled",
+     .summary = "Whether a `try_cancel` succeeded, and if so the number of the program",
+     .example = "%taken, %next_program = async_barrier.cancelled %answer : memref<4xi32, #answer, "
+                "#tile.space<shared>>",
+     .syntax = "$answer attr-dict `:` type($answer)",
+     .operands = {{"answer", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ}},
+     .results = {{"succeeded", &tirx_kind_bool}, {"program", &tirx_kind_index}},
+     .verify = tirx_verify_layouts},
+    {0},
+};
+
 const tirx_dialect_def tirx_async_barrier_dialect = {
     .name = "async_barrier",
     .description =
@@ -292,7 +340,7 @@ const tirx_dialect_def tirx_async_barrier_dialect = {
         "`--tirx-lower-channels` turns channels into the mbarriers, cursors and fences beneath "
         "them. Between `--tirx-pipeline` and `--tirx-warp-specialize`, the attributes "
         "`async_barrier.role` and `async_barrier.stage` say where and when an op is to run.",
-    .op_tables = (const tirx_op_def *const[]){channel_ops, barrier_ops, NULL},
+    .op_tables = (const tirx_op_def *const[]){channel_ops, barrier_ops, launch_control_ops, NULL},
     .types = (const tirx_payload_def *const[]){&channel_def, &cursor_def, &mbarriers_def, NULL},
     .verify_attribute = verify_attribute,
 };

@@ -10,4 +10,7 @@ MlirType tirx_channel_type_get(MlirContext context);
 MlirType tirx_cursor_type_get(MlirContext context);
 MlirType tirx_mbarriers_type_get(MlirContext context);
 
+// What a copy can signal: a channel or mbarriers.
+extern const tirx_type_kind tirx_kind_signal;
+
 #endif

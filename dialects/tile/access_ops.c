@@ -18,16 +18,8 @@ static bool is_scalar_constant(MlirAttribute attribute) {
   return mlirAttributeIsAInteger(attribute) || mlirAttributeIsAFloat(attribute);
 }
 
-static bool is_signal(MlirType type) {
-  MlirContext context = mlirTypeGetContext(type);
-  return mlirTypeEqual(type, tirx_channel_type_get(context)) ||
-         mlirTypeEqual(type, tirx_mbarriers_type_get(context));
-}
-
 static const tirx_type_kind any_index = {"an index, or a tile of indices or integers",
                                          is_index_or_index_tile, mlirIndexTypeGet};
-static const tirx_type_kind signal_kind = {"a channel or mbarriers", is_signal,
-                                           tirx_channel_type_get};
 static const tirx_attribute_kind scalar = {"an integer or a float", is_scalar_constant};
 static const tirx_attribute_kind layout = {"a #layout.tile", tirx_attr_is_layout};
 
@@ -134,6 +126,13 @@ static bool verify_copy_in(MlirOperation op) {
     return false;
   if (has_keyword(op, "dispatch", "tma") && first_index_tile(op).ptr)
     return tirx_emit_op_error(op, "cannot gather by tma: use cp_async or plain");
+  MlirAttribute axes = attribute_named(op, "multicast");
+  if ((axes.ptr || has_attribute(op, "paired")) && !has_keyword(op, "dispatch", "tma"))
+    return tirx_emit_op_error(op, "can reach other CTAs only by tma");
+  for (intptr_t i = 0, count = axes.ptr ? mlirDenseArrayGetNumElements(axes) : 0; i < count; i++)
+    if (mlirDenseI64ArrayGetElement(axes, i) < i ||
+        mlirDenseI64ArrayGetElement(axes, i) > i + 2 - count)
+      return tirx_emit_op_error(op, "needs 'multicast' to be [0], [1] or [0, 1]");
   if (!has_keyword(op, "dispatch", "plain") && !pads_with_zero(op))
     return tirx_emit_op_error(op, "can pad only with zero by tma or cp_async: use plain");
   return true;
@@ -142,7 +141,7 @@ static bool verify_copy_in(MlirOperation op) {
 // A signal and its slot, if there are any, are the last two operands.
 static void copy_in_sizes(MlirOperation op, int32_t *out_sizes) {
   int32_t rest = (int32_t)mlirOperationGetNumOperands(op) - 2;
-  int32_t signals = rest >= 2 && is_signal(operand_type(op, rest));
+  int32_t signals = rest >= 2 && tirx_kind_signal.accepts(operand_type(op, rest));
   out_sizes[0] = out_sizes[1] = 1;
   out_sizes[2] = rest > 0 ? rest - 2 * signals : 0;
   out_sizes[3] = out_sizes[4] = signals;
@@ -230,23 +229,30 @@ const tirx_op_def tirx_tile_access_ops[] = {
          "Only a `plain` copy pads with anything but zero. `threads` says which thread moves which "
          "element. `signal` names the slot of a channel, or the mbarrier, that the copy completes "
          "on. The types of the indices follow the global's if one is a tile, and that of the "
-         "signal follows the buffer's if it is not a channel.",
+         "signal follows the buffer's if it is not a channel.\n\n"
+         "`multicast` lists the axes of the cluster along which every CTA makes this same copy; "
+         "each then "
+         "fetches a part for all. A `paired` copy signals the mbarrier in the first CTA of its "
+         "pair.",
      .example = "tile.copy_in tma %a[%i, %j] to %buffer signal %channel[%slot] : memref<?x?xbf16> "
                 "-> memref<128x64xbf16, #shared, #tile.space<shared>>",
-     .syntax = "$dispatch " WINDOW
-               "`to` $buffer (`signal` $signal^ `[` $slot `]`)? " DIMS PAD ALIGN THREADS
-               "attr-dict `:` type($global) (`,` type($indices)^)? `->` type($buffer) "
-               "(`,` type($signal)^)?",
+     .syntax =
+         "$dispatch " WINDOW "`to` $buffer (`signal` $signal^ `[` $slot `]`)? (`paired` $paired^)? "
+         "(`multicast` $multicast^)? " DIMS PAD ALIGN THREADS
+         "attr-dict `:` type($global) (`,` type($indices)^)? `->` type($buffer) "
+         "(`,` type($signal)^)?",
      .operands = {{"global", &tirx_kind_global, .effects = TIRX_EFFECT_READ},
                   {"buffer", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_WRITE},
                   {"indices", &any_index, TIRX_VARIADIC},
-                  {"signal", &signal_kind, TIRX_OPTIONAL, .effects = TIRX_EFFECT_WRITE},
+                  {"signal", &tirx_kind_signal, TIRX_OPTIONAL, .effects = TIRX_EFFECT_WRITE},
                   {"slot", &tirx_kind_index, TIRX_OPTIONAL}},
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "cp_async", "tma")},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"pad", &scalar, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
-                    {"threads", &layout, TIRX_OPTIONAL}},
+                    {"threads", &layout, TIRX_OPTIONAL},
+                    {"paired", &tirx_kind_unit, TIRX_OPTIONAL},
+                    {"multicast", &tirx_kind_integer_list, TIRX_OPTIONAL}},
      .operand_sizes = copy_in_sizes,
      .verify = verify_copy_in},
 

@@ -25,7 +25,8 @@ static bool verify_product(MlirOperation op) {
     return tirx_emit_op_error(op, "takes operands of rank 2");
   if (a.extents[1] != b.extents[0])
     return tirx_emit_op_error(op, "needs as many columns in 'a' as rows in 'b'");
-  if (sum.extents[0] != a.extents[0] || sum.extents[1] != b.extents[1])
+  if (sum.extents[0] != a.extents[0] ||
+      sum.extents[1] != b.extents[1] * (has_attribute(op, "paired") ? 2 : 1))
     return tirx_emit_op_error(op,
                               "needs an accumulator with the rows of 'a' and the columns of 'b'");
   MlirType element = tirx_verified_element(operand_type(op, 0));
@@ -127,17 +128,22 @@ const tirx_op_def tirx_tile_compute_ops[] = {
     {.name = "tile.mma_into",
      .summary = "Adds a matrix product to an accumulator in tensor memory",
      .description = "By tcgen05, asynchronously. When `accumulate` is false the product replaces "
-                    "the accumulator, which is of f32.",
+                    "the accumulator, which is of f32. A `paired` product is issued by the first "
+                    "CTA of a pair, "
+                    "for both: each has its own rows of `a` and of the accumulator, and `b` is its "
+                    "half of the columns.",
      .example = "tile.mma_into %buffer, %right, %sums accumulate %flag : memref<128x64xbf16, "
                 "#shared, #tile.space<shared>>, memref<64x128xbf16, #shared, #tile.space<shared>>, "
                 "memref<128x128xf32, #tensor, #tile.space<tensor>>",
-     .syntax = "$a `,` $b `,` $accumulator `accumulate` $accumulate attr-dict `:` type($a) `,` "
+     .syntax = "(`paired` $paired^)? $a `,` $b `,` $accumulator `accumulate` $accumulate attr-dict "
+               "`:` type($a) `,` "
                "type($b) `,` type($accumulator)",
      .operands = {{"a", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
                   {"b", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
                   {"accumulator", &tirx_kind_tensor_buffer,
                    .effects = TIRX_EFFECT_READ | TIRX_EFFECT_WRITE},
                   {"accumulate", &tirx_kind_bool}},
+     .attributes = {{"paired", &tirx_kind_unit, TIRX_OPTIONAL}},
      .verify = verify_mma_into},
 
     {.name = "tile.reduce",

@@ -117,8 +117,8 @@ static tirx_index_facts facts_of(MlirValue value, int depth) {
     lower.divisor = tirx_min(lower.divisor, facts_of(tirx_operand(loop, 2), depth).divisor);
     return lower;
   }
-  if (tirx_is(op, "tile.program_id") || tirx_is(op, "tile.program_count") ||
-      tirx_is(op, "memref.dim"))
+  if (tirx_is(op, "tile.program_id") || tirx_is(op, "tile.cluster_rank") ||
+      tirx_is(op, "tile.program_count") || tirx_is(op, "memref.dim"))
     return (tirx_index_facts){1, true};
   if (tirx_is(op, "arith.select"))
     return either(facts_of(tirx_operand(op, 1), depth), facts_of(tirx_operand(op, 2), depth));

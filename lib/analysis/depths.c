@@ -1,5 +1,6 @@
 // Shares out the SM's memories among the hand-offs.
 #include "analysis/budget.h"
+#include "analysis/cluster.h"
 #include "analysis/memory.h"
 #include "analysis/schedule.h"
 #include "target/atoms.h"
@@ -38,7 +39,9 @@ static tirx_claims claims_on(const planner *plan, tirx_space space) {
 
 // What the mbarriers will take: a full and an empty one for each slot.
 static int64_t reserved(const planner *plan, tirx_space space) {
-  int64_t bytes = TIRX_RESERVED_SHARED_BYTES;
+  // Cluster launch control's channel comes later.
+  int64_t bytes = TIRX_RESERVED_SHARED_BYTES +
+                  TIRX_CANCEL_DEPTH * (TIRX_CANCEL_ANSWER_BYTES + 2 * TIRX_MBARRIER_BYTES);
   TIRX_EACH (handoff, *plan->schedule)
     bytes += 2 * handoff->depth * TIRX_MBARRIER_BYTES;
   return space == TIRX_SPACE_SHARED ? bytes : 0;

@@ -14,7 +14,7 @@ int tirx_copy_warps(const tirx_target *target) {
 }
 
 tirx_agent tirx_agent_of(MlirOperation op) {
-  if (tirx_is(op, "tile.copy_in"))
+  if (tirx_is(op, "tile.copy_in") || tirx_is(op, "async_barrier.try_cancel"))
     return TIRX_AGENT_LOADER;
   if (tirx_is(op, "tile.mma_into"))
     return TIRX_AGENT_TENSOR;

@@ -22,6 +22,8 @@ static const struct {
     {"tile.read", WRITES_NOTHING},
     {"tile.mma", WRITES_NOTHING},
     {"memref.load", WRITES_NOTHING},
+    {"async_barrier.cancelled", WRITES_NOTHING},
+    {"async_barrier.try_cancel", 0},
     {"tile.copy_out", 0},
     {"tile.store", 1},
     {"tile.scatter", 1},

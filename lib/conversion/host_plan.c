@@ -1,5 +1,6 @@
 #include "conversion/host_plan.h"
 
+#include "analysis/cluster.h"
 #include "conversion/host_writer.h"
 
 #include <inttypes.h>
@@ -195,9 +196,10 @@ static void declare_kernel(tirx_host_writer *writer, const tirx_host_kernel *ker
   static const char *const keywords[] = {
       [TIRX_HOST_ROLE] = "role", [TIRX_HOST_SHARED] = "shared", [TIRX_HOST_TMEM] = "tmem"};
   int name_length = (int)kernel->name.length;
-  tirx_host_print(writer,
-                  "kernel %.*s block [%" PRId64 " 1 1] cluster [1 1 1] shared %" PRId64 "\n",
-                  name_length, kernel->name.data, kernel->threads, kernel->shared_bytes);
+  tirx_host_print(
+      writer, "kernel %.*s block [%" PRId64 " 1 1] cluster [%" PRId64 " 1 1] shared %" PRId64 "\n",
+      name_length, kernel->name.data, kernel->threads, tirx_cluster_of(kernel->launch).size,
+      kernel->shared_bytes);
   for (size_t index = 0; index < kernel->label_count; ++index) {
     const tirx_host_label *label = &kernel->labels[index];
     tirx_host_print(writer, "%s %.*s %s %" PRId64 " %" PRId64, keywords[label->kind], name_length,
@@ -266,6 +268,13 @@ static void write_launch(host_function *host, MlirOperation launch) {
 
   tirx_term grid = tirx_operand_count(launch) ? tirx_host_scalar(writer, tirx_operand(launch, 0))
                                               : tirx_term_constant(1);
+  if (tirx_has(launch, "persistent")) {
+    tirx_term resident = {tirx_host_new_name(writer, "resident")};
+    tirx_host_print(writer, "%s = resident_clusters %.*s\n", resident.name,
+                    (int)kernel->name.length, kernel->name.data);
+    grid = tirx_term_apply(writer, "min", grid, resident);
+  }
+  grid = tirx_term_apply(writer, "mul", grid, tirx_term_constant(tirx_cluster_of(launch).size));
   const char **parameters = TIRX_NEW(writer->run->arena, const char *, kernel->parameter_count + 1);
   int map_count = 0;
   for (size_t index = 0; index < kernel->parameter_count; ++index) {

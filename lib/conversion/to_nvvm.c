@@ -54,6 +54,9 @@ static void start_kernel(tirx_kernel *k) {
   k->function = tirx_create(&b, "llvm.func", TIRX_NONE, TIRX_NONE, 1);
   tirx_set_text(k->function, "sym_name", name);
   tirx_set_flag(k->function, "nvvm.kernel");
+  if (k->cluster.size > 1)
+    tirx_set(k->function, "nvvm.cluster_dim",
+             mlirDenseI32ArrayGet(run->context, 3, (int32_t[]){(int32_t)k->cluster.size, 1, 1}));
   // ptxas ignores setmaxnreg unless it knows both.
   tirx_set(k->function, "nvvm.reqntid",
            mlirDenseI32ArrayGet(run->context, 1, (int32_t[]){warps * TIRX_WARP_LANES}));
@@ -100,7 +103,7 @@ static tirx_host_label label_of(MlirOperation op) {
 
 static tirx_host_kernel convert_launch(tirx_run *run, MlirOperation launch) {
   check_launch(run, launch);
-  tirx_kernel k = {.run = run, .launch = launch};
+  tirx_kernel k = {.run = run, .launch = launch, .cluster = tirx_cluster_of(launch)};
   start_kernel(&k);
   tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
   bool has_tensor_memory = tirx_integer(launch, "tensor_columns", 0);

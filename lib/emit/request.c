@@ -44,9 +44,9 @@ static const schedule_key schedule_keys[TIRX_SCHEDULE_KEY_COUNT] = {
     {"stages", "N", 1, 1},
     {"copy", "sync|tma"},
     {"warp-specialize", "0|1"},
-    {"cluster", "MxN", 2, 2, .supported = "1x1"},
-    {"cta-group", "1|2", .supported = "1"},
-    {"scheduler", "grid|persistent|clc", .supported = "grid|persistent"},
+    {"cluster", "MxN", 2, 2},
+    {"cta-group", "1|2"},
+    {"scheduler", "grid|persistent|clc"},
     {"split-k", "N", 1, 1, .supported = "1"},
 };
 

@@ -40,6 +40,16 @@ typedef struct {
 bool tirx_match_box(const tirx_layout *layout, const tirx_shape *shape, int64_t element_bytes,
                     int64_t max_rows, tirx_box *out_box);
 
+// What each of several CTAs fetches of a tile that is multicast among them.
+typedef struct {
+  tirx_shape part;
+  int dimension; // Along which the parts lie.
+  tirx_box box;
+} tirx_share;
+
+bool tirx_match_share(const tirx_layout *layout, const tirx_shape *shape, int64_t element_bytes,
+                      int64_t parts, tirx_share *out_share);
+
 // The fields of a shared-memory matrix descriptor (9.7.15.5.1.2, 9.7.16.3).
 typedef struct {
   bool is_k_major;

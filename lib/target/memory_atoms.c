@@ -97,6 +97,23 @@ bool tirx_match_box(const tirx_layout *layout, const tirx_shape *shape, int64_t 
   return true;
 }
 
+bool tirx_match_share(const tirx_layout *layout, const tirx_shape *shape, int64_t element_bytes,
+                      int64_t parts, tirx_share *out_share) {
+  // Whole boxes of columns if there are enough, and else boxes of fewer rows.
+  for (int splits_rows = 0; splits_rows < 2 && shape->rank; ++splits_rows) {
+    tirx_share share = {*shape, splits_rows ? 0 : shape->rank - 1};
+    int64_t extent = share.part.extents[share.dimension] /= parts;
+    if (extent * parts == shape->extents[share.dimension] &&
+        tirx_match_box(layout, shape, element_bytes, splits_rows ? extent : INT64_MAX,
+                       &share.box) &&
+        extent % share.box.shape.extents[share.dimension] == 0) {
+      *out_share = share;
+      return true;
+    }
+  }
+  return false;
+}
+
 typedef struct {
   tirx_layout unswizzled;
   int64_t columns, element_bytes;

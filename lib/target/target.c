@@ -9,6 +9,7 @@ static const tirx_target targets[] = {
      .sm_count = 148,
      .shared_bytes = INT64_C(227) * 1024,
      .tensor_columns = 512,
+     .has_launch_control = true,
      .mma = TIRX_MMA_TCGEN05,
      .mma_rows = 128,
      .mma_column_unit = 16},

@@ -23,19 +23,23 @@ enum {
   TIRX_TMA_SHARED_ALIGNMENT = 128,
   TIRX_TMA_MAX_BOX = 256, // Elements along one dimension.
   TIRX_TMA_MAX_RANK = 5,
-  TIRX_MMA_DEPTH = 16,          // K of one instruction on 16-bit operands.
-  TIRX_MMA_MAX_COLUMNS = 256,   // N of one instruction.
-  TIRX_TENSOR_LANES = 128,      // 9.7.16.1
-  TIRX_MIN_TENSOR_COLUMNS = 32, // 9.7.16.1.2: allocations are powers of two from here.
+  TIRX_MMA_DEPTH = 16,           // K of one instruction on 16-bit operands.
+  TIRX_MMA_MAX_COLUMNS = 256,    // N of one instruction.
+  TIRX_MAX_CLUSTER = 8,          // CTAs, on every device that has clusters.
+  TIRX_PAIR_COLUMN_UNIT = 32,    // N of a product on two CTAs, so that each half has 16.
+  TIRX_CANCEL_ANSWER_BYTES = 16, // 9.7.13.17
+  TIRX_TENSOR_LANES = 128,       // 9.7.16.1
+  TIRX_MIN_TENSOR_COLUMNS = 32,  // 9.7.16.1.2: allocations are powers of two from here.
 };
 
 typedef enum { TIRX_MMA_WGMMA, TIRX_MMA_TCGEN05 } tirx_mma_family;
 
 typedef struct {
   const char *name;
-  int sm_count;         // Of the flagship card, for cost models. Launches ask the device.
-  int64_t shared_bytes; // That one CTA may use.
-  int tensor_columns;   // Of tensor memory; 0 where there is none.
+  int sm_count;            // Of the flagship card, for cost models. Launches ask the device.
+  int64_t shared_bytes;    // That one CTA may use.
+  int tensor_columns;      // Of tensor memory; 0 where there is none.
+  bool has_launch_control; // 9.7.13.17
   tirx_mma_family mma;
   int mma_rows;        // M of one instruction (9.7.15.2, 9.7.16.2.1).
   int mma_column_unit; // N is a multiple of this.

@@ -1,9 +1,9 @@
 add_subdirectory(frontend)
 
 add_library(tirx_transforms STATIC
-  allocate.c distribute.c pipeline.c share_storage.c
+  allocate.c distribute/clusters.c distribute/distribute.c pipeline.c share_storage.c
   place/accumulators.c place/alignment.c place/copies.c place/exchanges.c place/layouts.c
-  place/operands.c place/place.c place/prepare.c place/recompute.c place/stores.c place/units.c
-  specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c
+  place/operands.c place/place.c place/prepare.c place/recompute.c place/sharing.c place/stores.c place/units.c
+  specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c specialize/stealing.c
   synchronize/lower_channels.c synchronize/order_threads.c)
 target_link_libraries(tirx_transforms PUBLIC tirx_analysis m)

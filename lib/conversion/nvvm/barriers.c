@@ -30,6 +30,54 @@ void tirx_lower_mbarriers(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   }
 }
 
+// The one CTA that an arrival goes to; null if it stays, or goes to several.
+static MlirValue single_destination(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (tirx_text_is(op, "to", "top"))
+    return tirx_top_rank(k, b);
+  return tirx_text_is(op, "to", "first") ? tirx_i32(b, 0) : (MlirValue){0};
+}
+
+static MlirValue destination_mask(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue single = single_destination(k, b, op), mask = tirx_int(b, tirx_integer_type(b, 16), 0);
+  if (single.ptr)
+    return tirx_cast(b, tirx_binary(b, "arith.shli", tirx_i32(b, 1), single), tirx_type(mask));
+  for (unsigned axes = TIRX_ALONG_COLUMN; axes <= TIRX_ALONG_BOTH; ++axes)
+    if (tirx_destination_spans(tirx_text(op, "to")) >> axes & 1)
+      mask = tirx_or(b, mask, tirx_mask_along(k, b, axes));
+  return mask;
+}
+
+// A builder for one lane of the warp for each destination, with `pointer` moved there.
+static tirx_builder in_sending_lanes(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                                     MlirValue *pointer) {
+  MlirValue rank = single_destination(k, b, op);
+  if (rank.ptr || !tirx_has(op, "to")) {
+    *pointer = rank.ptr ? tirx_remote_pointer(b, *pointer, rank) : *pointer;
+    return tirx_in_elected_lane(b);
+  }
+  MlirValue mask = tirx_cast(b, destination_mask(k, b, op), tirx_type(k->lane));
+  tirx_builder lanes = tirx_when(
+      b, tirx_cast(b, tirx_binary(b, "arith.shrui", mask, k->lane), tirx_integer_type(b, 1)));
+  *pointer = tirx_remote_pointer(&lanes, *pointer, k->lane);
+  return lanes;
+}
+
+static void expect_bytes(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue pointer) {
+  MlirValue bytes = tirx_i32(b, tirx_integer(op, "bytes", 0));
+  tirx_builder sender = tirx_in_first_warp(k, b);
+  if (tirx_text_is(op, "to", "top")) {
+    sender =
+        tirx_when(&sender, tirx_compare_to(&sender, TIRX_EQ, tirx_rank_along(k, &sender, 0), 0));
+    sender = tirx_in_elected_lane(&sender);
+  } else {
+    sender = in_sending_lanes(k, &sender, op, &pointer);
+  }
+  tirx_op(&sender, "nvvm.mbarrier.arrive.expect_tx", TIRX_VALUES(pointer, bytes));
+  // The lanes that told the other CTAs come before the one that starts the transfer.
+  if (tirx_destination_spans(tirx_text(op, "to")))
+    tirx_sync_warp(b);
+}
+
 void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue pointer = tirx_mbarrier_pointer(k, b, tirx_operand(op, 0), tirx_operand(op, 1));
   if (tirx_text_is(op, "by", "cp_async")) {
@@ -37,16 +85,16 @@ void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
              mlirBoolAttrGet(k->run->context, true));
   } else if (tirx_text_is(op, "by", "threads")) {
     tirx_sync_warp(b);
-    tirx_builder lane = tirx_in_elected_lane(b);
-    tirx_op(&lane, "nvvm.mbarrier.arrive", 1, &pointer);
+    tirx_builder lanes = in_sending_lanes(k, b, op, &pointer);
+    tirx_op(&lanes, "nvvm.mbarrier.arrive", 1, &pointer);
   } else if (tirx_text_is(op, "by", "tma")) {
-    MlirValue bytes = tirx_i32(b, tirx_integer(op, "bytes", 0));
-    tirx_builder leader = tirx_in_leader(k, b);
-    tirx_op(&leader, "nvvm.mbarrier.arrive.expect_tx", TIRX_VALUES(pointer, bytes));
+    expect_bytes(k, b, op, pointer);
   } else {
     require_tensor_memory(k, op);
+    MlirValue operands[] = {pointer, destination_mask(k, b, op)};
     tirx_builder leader = tirx_in_leader(k, b);
-    tirx_op(&leader, "nvvm.tcgen05.commit", 1, &pointer);
+    tirx_set_cta_group(k, tirx_op(&leader, "nvvm.tcgen05.commit", 1 + tirx_has(op, "to"), operands),
+                       "group");
   }
 }
 
@@ -96,6 +144,8 @@ void tirx_lower_next(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 void tirx_lower_sync(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (tirx_text_is(op, "scope", "warp"))
     tirx_sync_warp(b);
+  else if (tirx_text_is(op, "scope", "cluster"))
+    tirx_sync_cluster(b, tirx_has(op, "relaxed"));
   else
     tirx_sync_team(k, b);
 }

@@ -59,13 +59,6 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
   }
 }
 
-static void lower_program_query(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  MlirValue number =
-      tirx_special_register(b, tirx_is(op, "tile.program_id") ? "ctaid.x" : "nctaid.x");
-  tirx_bind_scalar(k, tirx_result(op, 0),
-                   tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &number));
-}
-
 static void lower_dim(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue memref = tirx_operand(op, 0), dimension = tirx_scalar(k, tirx_operand(op, 1));
   MlirValue size = tirx_index(b, 0);
@@ -131,8 +124,9 @@ static const struct {
     {"memref.load", tirx_lower_scalar_access},
     {"memref.store", tirx_lower_scalar_access},
     {"tensor.extract", tirx_lower_extract},
-    {"tile.program_id", lower_program_query},
-    {"tile.program_count", lower_program_query},
+    {"tile.program_id", tirx_lower_program_query},
+    {"tile.program_count", tirx_lower_program_query},
+    {"tile.cluster_rank", tirx_lower_program_query},
     {"tile.load", tirx_lower_load},
     {"tile.gather", tirx_lower_load},
     {"tile.store", tirx_lower_store},
@@ -157,6 +151,8 @@ static const struct {
     {"async_barrier.wait_parity", tirx_lower_wait_parity},
     {"async_barrier.cursor", tirx_lower_cursor},
     {"async_barrier.next", tirx_lower_next},
+    {"async_barrier.try_cancel", tirx_lower_try_cancel},
+    {"async_barrier.cancelled", tirx_lower_cancelled},
     {"async_barrier.sync", tirx_lower_sync},
     {"async_barrier.fence", tirx_lower_fence},
     {"async_barrier.wait_mma", tirx_lower_wait_mma},

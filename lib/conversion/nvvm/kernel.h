@@ -7,6 +7,7 @@
 #define TIRX_CONVERSION_NVVM_KERNEL_H
 
 #include "analysis/access.h"
+#include "analysis/cluster.h"
 #include "analysis/memory.h"
 #include "conversion/host_plan.h"
 #include "target/atoms.h"
@@ -28,6 +29,7 @@ typedef struct {
   MlirValue shared;     // The pointer to dynamic shared memory.
   MlirValue tensor_memory;
   tirx_team team;
+  tirx_cluster cluster;
   int roles, tables;      // How many there are so far.
   MlirAttribute contract; // The fast-math flag that lets a product and a sum fuse.
 } tirx_kernel;
@@ -121,6 +123,18 @@ int64_t tirx_buffer_run(const tirx_buffer *buffer, int dimension, int64_t limit)
 void tirx_require_aligned(tirx_kernel *k, MlirOperation op, const tirx_buffer *buffer,
                           int64_t alignment);
 
+// cluster.c
+
+// This CTA's row or column in its cluster, and the number of the top CTA of its column; i32.
+MlirValue tirx_rank_along(tirx_kernel *k, tirx_builder *b, int axis);
+MlirValue tirx_top_rank(tirx_kernel *k, tirx_builder *b);
+// The i16 mask of the CTAs that differ from this one only along the axes whose bits are set.
+MlirValue tirx_mask_along(tirx_kernel *k, tirx_builder *b, unsigned axes);
+// The same place in another CTA's shared memory.
+MlirValue tirx_remote_pointer(tirx_builder *b, MlirValue pointer, MlirValue rank);
+void tirx_sync_cluster(tirx_builder *b, bool is_relaxed);
+tirx_lowering tirx_lower_program_query, tirx_lower_try_cancel, tirx_lower_cancelled;
+
 // control.c
 
 void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block);
@@ -145,6 +159,8 @@ tirx_lowering tirx_lower_wait_stores;
 
 void tirx_allocate_tensor_memory(tirx_kernel *k, tirx_builder *b); // tcgen05.c
 void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b);
+// Marks a tcgen05 op as working for the pair, if the launch is paired.
+void tirx_set_cta_group(tirx_kernel *k, MlirOperation op, const char *name);
 void tirx_tensor_fence(tirx_builder *b, bool is_before);
 MlirValue tirx_mbarrier_pointer(tirx_kernel *k, tirx_builder *b, MlirValue mbarriers,
                                 MlirValue slot); // barriers.c

@@ -135,7 +135,7 @@ static const char *constraint_of(MlirType type) {
   if (mlirTypeIsAF32(type))
     return "f";
   if (mlirTypeIsALLVMPointerType(type))
-    return mlirLLVMPointerTypeGetAddressSpace(type) == TIRX_SHARED_POINTER ? "r" : "l";
+    return mlirLLVMPointerTypeGetAddressSpace(type) >= TIRX_SHARED_POINTER ? "r" : "l";
   unsigned width = mlirIntegerTypeGetWidth(type);
   return width == 1 ? "b" : width == 16 ? "h" : width == 32 ? "r" : "l";
 }

@@ -9,6 +9,7 @@ typedef enum {
   TIRX_GLOBAL_POINTER = 1,
   TIRX_SHARED_POINTER = 3,
   TIRX_TENSOR_POINTER = 6,
+  TIRX_CLUSTER_POINTER = 7,
 } tirx_address_space;
 
 enum { TIRX_WORD_BYTES = 4 };

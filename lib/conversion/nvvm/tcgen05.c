@@ -10,6 +10,11 @@ void tirx_tensor_fence(tirx_builder *b, bool is_before) {
                   is_before ? "#nvvm.tcgen05_fence<before>" : "#nvvm.tcgen05_fence<after>");
 }
 
+void tirx_set_cta_group(tirx_kernel *k, MlirOperation op, const char *name) {
+  tirx_set_parsed(op, name,
+                  k->cluster.is_paired ? "#nvvm.cta_group<cta_2>" : "#nvvm.cta_group<cta_1>");
+}
+
 static void sync_tensor_users(tirx_kernel *k, tirx_builder *b) {
   tirx_tensor_fence(b, true);
   tirx_sync_team(k, b);
@@ -20,9 +25,13 @@ void tirx_allocate_tensor_memory(tirx_kernel *k, tirx_builder *b) {
   int64_t mailbox = tirx_round_up(tirx_integer(k->launch, "shared_bytes", 0), TIRX_WORD_BYTES);
   MlirValue pointer = tirx_shared_pointer(k, b, tirx_i32(b, mailbox));
   MlirValue columns = tirx_i32(b, tirx_integer(k->launch, "tensor_columns", 0));
+  // A pair allocates and frees together, so both CTAs must have come this far.
+  if (k->cluster.is_paired)
+    tirx_sync_cluster(b, true);
   tirx_builder warp = tirx_in_first_warp(k, b);
-  tirx_op(&warp, "nvvm.tcgen05.alloc", TIRX_VALUES(pointer, columns));
-  tirx_op(&warp, "nvvm.tcgen05.relinquish_alloc_permit", TIRX_NONE);
+  tirx_set_cta_group(k, tirx_op(&warp, "nvvm.tcgen05.alloc", TIRX_VALUES(pointer, columns)),
+                     "group");
+  tirx_set_cta_group(k, tirx_op(&warp, "nvvm.tcgen05.relinquish_alloc_permit", TIRX_NONE), "group");
   sync_tensor_users(k, b);
   // The shuffle tells ptxas that the address is the same in every lane.
   k->tensor_memory =
@@ -30,11 +39,18 @@ void tirx_allocate_tensor_memory(tirx_kernel *k, tirx_builder *b) {
 }
 
 void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b) {
-  sync_tensor_users(k, b);
+  if (k->cluster.is_paired) {
+    tirx_tensor_fence(b, true);
+    tirx_sync_cluster(b, false);
+    tirx_tensor_fence(b, false);
+  } else {
+    sync_tensor_users(k, b);
+  }
   MlirValue pointer = tirx_pointer_from(b, k->tensor_memory, TIRX_TENSOR_POINTER);
   MlirValue columns = tirx_i32(b, tirx_integer(k->launch, "tensor_columns", 0));
   tirx_builder warp = tirx_in_first_warp(k, b);
-  tirx_op(&warp, "nvvm.tcgen05.dealloc", TIRX_VALUES(pointer, columns));
+  tirx_set_cta_group(k, tirx_op(&warp, "nvvm.tcgen05.dealloc", TIRX_VALUES(pointer, columns)),
+                     "group");
 }
 
 // Row r must be on lane r % 128, with its 32-bit elements in consecutive columns.
@@ -59,7 +75,7 @@ static tirx_buffer accumulator_buffer(tirx_kernel *k, MlirOperation op, MlirValu
 
 // Table 42 of the PTX ISA, for kind::f16.
 static int64_t instruction_descriptor(const tirx_operand_matrix *a, const tirx_operand_matrix *b,
-                                      int64_t columns) {
+                                      int64_t rows, int64_t columns) {
   enum {
     F32_RESULT = 1 << 4,
     A_TYPE = 7,
@@ -71,7 +87,7 @@ static int64_t instruction_descriptor(const tirx_operand_matrix *a, const tirx_o
   };
   int64_t is_bf16 = mlirTypeIsABF16(a->buffer.element);
   return F32_RESULT | is_bf16 << A_TYPE | is_bf16 << B_TYPE | !a->matrix.is_k_major << A_TRANSPOSE |
-         !b->matrix.is_k_major << B_TRANSPOSE | columns / 8 << N | TIRX_TENSOR_LANES / 16 << M;
+         !b->matrix.is_k_major << B_TRANSPOSE | columns / 8 << N | rows / 16 << M;
 }
 
 void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
@@ -82,11 +98,18 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (!(mlirTypeIsAF16(element) || mlirTypeIsABF16(element)) || depth % TIRX_MMA_DEPTH ||
       columns % k->run->target->mma_column_unit || sums.shape.extents[1] % columns)
     tirx_fail(k->run, op, "tcgen05 needs f16 or bf16 operands, and N and K in multiples of 16");
+  int64_t ctas = k->cluster.is_paired ? TIRX_PAIR : 1;
+  if (tirx_has(op, "paired") != k->cluster.is_paired)
+    tirx_fail(k->run, op, "a product must be paired if its launch is, and only then");
+  if (k->cluster.is_paired && (columns % TIRX_PAIR_COLUMN_UNIT || columns < sums.shape.extents[1]))
+    tirx_fail(k->run, op, "a paired product needs N to be a multiple of %d, up to %d",
+              TIRX_PAIR_COLUMN_UNIT, TIRX_MMA_MAX_COLUMNS);
   tirx_operand_matrix left = tirx_operand_matrix_of(k, op, 0, TIRX_TENSOR_LANES);
-  tirx_operand_matrix right = tirx_operand_matrix_of(k, op, 1, columns);
+  tirx_operand_matrix right = tirx_operand_matrix_of(k, op, 1, columns / ctas);
   tirx_builder leader = tirx_in_leader(k, b);
   b = &leader;
-  MlirValue instruction = tirx_i32(b, instruction_descriptor(&left, &right, columns));
+  MlirValue instruction =
+      tirx_i32(b, instruction_descriptor(&left, &right, ctas * TIRX_TENSOR_LANES, columns));
   for (int64_t row = 0; row < sums.shape.extents[0]; row += TIRX_TENSOR_LANES)
     for (int64_t column = 0; column < sums.shape.extents[1]; column += columns) {
       tirx_position corner = tirx_moved(b, tirx_origin(b, 2), 2, (tirx_offset){{row, column}});
@@ -103,7 +126,7 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
         MlirOperation mma = tirx_op(b, "nvvm.tcgen05.mma", TIRX_COUNT(operands), operands);
         tirx_set_segments(mma, 7, (int32_t[]){1, 1, 1, 1, 1, 0, 0});
         tirx_set_parsed(mma, "kind", "#nvvm.tcgen05_mma_kind<f16>");
-        tirx_set_parsed(mma, "ctaGroup", "#nvvm.cta_group<cta_1>");
+        tirx_set_cta_group(k, mma, "ctaGroup");
       }
     }
 }

@@ -12,6 +12,7 @@ typedef struct {
   tirx_buffer buffer;
   tirx_box box;
   MlirValue map, mbarrier;
+  MlirValue receivers; // The mask of a multicast.
 } transfer;
 
 // Coordinates have 32 bits. A larger one is out of bounds, and must stay so.
@@ -21,11 +22,25 @@ static MlirValue coordinate_of(tirx_builder *b, MlirValue index) {
   return tirx_select(b, fits, narrow, tirx_i32(b, FAR_OUTSIDE));
 }
 
+// nvvm's op cannot name another CTA's mbarrier, which a paired copy signals.
+static void load_for_pair(const transfer *self, tirx_builder *b, const MlirValue *operands,
+                          int count) {
+  int rank = self->access.rank;
+  const char *text = tirx_arena_format(
+      b->run->arena,
+      "cp.async.bulk.tensor.%dd.shared::cluster.global.tile.mbarrier::complete_tx::bytes%s.cta_"
+      "group::2 [$0], [$1, %s], [$%d]%s;",
+      rank, self->receivers.ptr ? ".multicast::cluster" : "",
+      tirx_operand_list(b->run->arena, 2, rank), rank + 2,
+      self->receivers.ptr ? tirx_arena_format(b->run->arena, ", $%d", rank + 3) : "");
+  tirx_inline_ptx(b, (tirx_assembly){text, .inputs = {(MlirValue *)operands, count}});
+}
+
 static void move_box(const transfer *self, tirx_builder *b, tirx_position corner) {
   const tirx_access *access = &self->access;
   MlirValue pointer =
       tirx_shared_pointer(self->k, b, tirx_buffer_address(b, &self->buffer, corner));
-  MlirValue operands[TIRX_TMA_MAX_RANK + 3] = {access->writes ? self->map : pointer,
+  MlirValue operands[TIRX_TMA_MAX_RANK + 4] = {access->writes ? self->map : pointer,
                                                access->writes ? pointer : self->map};
   int count = 2;
   for (int d = access->rank - 1; d >= 0; --d) {
@@ -39,9 +54,19 @@ static void move_box(const transfer *self, tirx_builder *b, tirx_position corner
     return;
   }
   operands[count++] = self->mbarrier;
+  bool is_multicast = self->receivers.ptr;
+  if (is_multicast)
+    operands[count++] = self->receivers;
+  if (tirx_has(access->op, "paired")) {
+    load_for_pair(self, b, operands, count);
+    return;
+  }
+  if (is_multicast)
+    operands[0] = tirx_value(b, "llvm.addrspacecast", tirx_pointer_type(b, TIRX_CLUSTER_POINTER), 1,
+                             &pointer);
   MlirOperation op = tirx_op(b, "nvvm.cp.async.bulk.tensor.shared.cluster.global", count, operands);
-  tirx_set_segments(op, 8, (int32_t[]){1, 1, access->rank, 1, 0, 0, 0, 0});
-  tirx_set(op, "isCTAOnly", mlirBoolAttrGet(b->run->context, true));
+  tirx_set_segments(op, 8, (int32_t[]){1, 1, access->rank, 1, 0, is_multicast, 0, 0});
+  tirx_set(op, "isCTAOnly", mlirBoolAttrGet(b->run->context, !is_multicast));
 }
 
 // The boxes of `part`, a sub-tile at `start`.
@@ -105,20 +130,61 @@ static void store_by_warps(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_op(&lane, "nvvm.cp.async.bulk.commit.group", TIRX_NONE);
 }
 
-void tirx_lower_tma_copy(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  if (tirx_text_is(op, "scope", "warp")) {
-    store_by_warps(k, b, op);
-    return;
+// The CTAs that a load is multicast among, and this one's place among them.
+typedef struct {
+  unsigned axes;
+  int64_t count;
+  MlirValue number;
+} sharers;
+
+static sharers sharers_of(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  sharers found = {tirx_multicast_axes(op), 1, tirx_i32(b, 0)};
+  for (int axis = 0; axis < TIRX_CLUSTER_AXES; ++axis) {
+    if (!(found.axes >> axis & 1))
+      continue;
+    found.number =
+        tirx_add(b, found.number, tirx_mul_by(b, tirx_rank_along(k, b, axis), found.count));
+    found.count *= k->cluster.extents[axis];
   }
-  transfer self = prepare(k, op, INT64_MAX);
-  tirx_builder leader = tirx_in_leader(k, b);
-  intptr_t signal = self.access.first_index + self.access.rank;
-  if (!self.access.writes && signal == tirx_operand_count(op))
+  return found;
+}
+
+static void load(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  tirx_access access = tirx_access_of(op);
+  intptr_t signal = access.first_index + access.rank;
+  if (signal == tirx_operand_count(op))
     tirx_fail(k->run, op, "a TMA load needs an mbarrier to signal; run --tirx-pipeline first");
-  if (!self.access.writes)
-    self.mbarrier =
-        tirx_mbarrier_pointer(k, &leader, tirx_operand(op, signal), tirx_operand(op, signal + 1));
-  move_boxes(&self, &leader, tirx_origin(&leader, self.access.shape.rank), &self.access.shape);
-  if (self.access.writes)
+  if (tirx_has(op, "paired") && !k->cluster.is_paired)
+    tirx_fail(k->run, op, "a copy can be paired only in a paired launch");
+  sharers group = sharers_of(k, b, op);
+  tirx_share share = {access.shape, 0, {.shape = access.shape}};
+  tirx_layout layout = tirx_layout_of(tirx_type(access.tile));
+  if (group.count > 1 &&
+      !tirx_match_share(&layout, &access.shape, access.element_bytes, group.count, &share))
+    tirx_fail(k->run, op, "this buffer does not split into boxes for %lld CTAs to multicast",
+              (long long)group.count);
+  transfer self = prepare(k, op, share.box.shape.extents[0]);
+  self.mbarrier =
+      tirx_mbarrier_pointer(k, b, tirx_operand(op, signal), tirx_operand(op, signal + 1));
+  if (tirx_has(op, "paired"))
+    self.mbarrier = tirx_remote_pointer(b, self.mbarrier, tirx_top_rank(k, b));
+  if (group.count > 1)
+    self.receivers = tirx_mask_along(k, b, group.axes);
+  tirx_position start = tirx_origin(b, access.shape.rank);
+  start.at[share.dimension] = tirx_mul_by(b, group.number, share.part.extents[share.dimension]);
+  tirx_builder leader = tirx_in_leader(k, b);
+  move_boxes(&self, &leader, start, &share.part);
+}
+
+void tirx_lower_tma_copy(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (tirx_is(op, "tile.copy_in")) {
+    load(k, b, op);
+  } else if (tirx_text_is(op, "scope", "warp")) {
+    store_by_warps(k, b, op);
+  } else {
+    transfer self = prepare(k, op, INT64_MAX);
+    tirx_builder leader = tirx_in_leader(k, b);
+    move_boxes(&self, &leader, tirx_origin(&leader, self.access.shape.rank), &self.access.shape);
     tirx_op(&leader, "nvvm.cp.async.bulk.commit.group", TIRX_NONE);
+  }
 }

@@ -84,7 +84,7 @@ static MlirValue buffer_for(stager *state, MlirValue tile, bool for_tensor_cores
   return buffer;
 }
 
-static MlirValue transposed_view(tirx_builder *b, MlirValue buffer) {
+MlirValue tirx_place_transposed(tirx_builder *b, MlirValue buffer) {
   tirx_shape shape = tirx_shape_of(tirx_type(buffer));
   tirx_layout layout = tirx_layout_of(tirx_type(buffer));
   tirx_layout_transpose(&layout, &shape, (int64_t[]){1, 0}, &layout);
@@ -112,7 +112,8 @@ static void stage_operand(stager *state, MlirOperation mma, intptr_t position) {
     return;
   MlirValue buffer = buffer_for(state, tile, !tirx_text_is(mma, "dispatch", "plain"));
   tirx_builder b = tirx_before(state->placement->run, mma);
-  mlirOperationSetOperand(mma, position, is_transposed ? transposed_view(&b, buffer) : buffer);
+  mlirOperationSetOperand(mma, position,
+                          is_transposed ? tirx_place_transposed(&b, buffer) : buffer);
 }
 
 // A load into registers that names an asynchronous dispatch goes through a buffer too.

@@ -10,6 +10,7 @@ static void place_variant(tirx_placement placement) {
   tirx_place_stores(&placement);
   tirx_place_operands(&placement);
   tirx_place_accumulators(&placement);
+  tirx_place_sharing(&placement);
   tirx_place_layouts(&placement);
   tirx_place_exchanges(&placement);
   tirx_prune(placement.run, placement.launch);
@@ -31,6 +32,7 @@ static void place_module(tirx_run *run) {
       .run = run,
       .copy = read_copy_option(run),
       .consumers = tirx_max(tirx_pass_integer_option(run->pass, "consumers"), 0),
+      .cta_group = tirx_pass_integer_option(run->pass, "cta-group"),
       .specialize = tirx_pass_integer_option(run->pass, "warp-specialize") != 0};
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_PLACED);
   TIRX_EACH (launch, launches) {
@@ -73,6 +75,8 @@ const tirx_pass_def tirx_place_pass = {
                  "sync: threads copy every operand. tma: TMA must. Default: the best that can."},
                 {"consumers", TIRX_OPTION_INTEGER,
                  "Warpgroups that share the rows of a product. Default: by the tile's size."},
+                {"cta-group", TIRX_OPTION_INTEGER,
+                 "2: pairs of CTAs share their products. Default: wherever they can."},
                 {"warp-specialize", TIRX_OPTION_INTEGER,
                  "0 if the compute role is to do its own copies.", -1}},
     .run = run_place,

@@ -12,6 +12,7 @@ typedef struct {
   MlirOperation launch;
   tirx_copy_choice copy;
   int64_t consumers; // 0 leaves it to the cost model.
+  int64_t cta_group; // Likewise.
   bool specialize;
   bool is_fallback; // The variant for arguments of any alignment.
   int warps;        // Of the compute role.
@@ -30,6 +31,8 @@ void tirx_place_stores(tirx_placement *placement);
 void tirx_place_operands(tirx_placement *placement);
 // Moves the accumulators of tcgen05 products into tensor memory.
 void tirx_place_accumulators(tirx_placement *placement);
+// Pairs products, and multicasts the loads that CTAs of a cluster have in common.
+void tirx_place_sharing(tirx_placement *placement);
 // Gives every tile a register layout, and converts where two disagree.
 void tirx_place_layouts(tirx_placement *placement);
 // Routes what must cross threads through shared memory, and completes the staged stores.
@@ -45,6 +48,8 @@ const char *tirx_place_tma_obstacle(const tirx_access *access, const tirx_layout
 // A copy_in or copy_out that moves what `access` does, through `buffer`.
 MlirOperation tirx_place_copy(tirx_builder *b, const tirx_access *access, MlirValue buffer,
                               const char *dispatch);
+// A buffer of rank 2, seen transposed.
+MlirValue tirx_place_transposed(tirx_builder *b, MlirValue buffer);
 // Says which of `warps` warps' threads move which elements of a copy.
 void tirx_place_copy_threads(MlirOperation copy, int warps);
 // "arg0" for the first argument, and so on: the name of buffers that hold parts of it.

@@ -1,6 +1,7 @@
 // Gives each role its own copy of the program, cut down to its ops and what they need.
 #include "transforms/specialize/specialize.h"
 
+#include "analysis/cluster.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
 #include "dialects/layout/layout.h"
@@ -40,6 +41,20 @@ static void fill_role(tirx_builder *b, tirx_ops program, tirx_role role, MlirOpe
   }
 }
 
+// The first CTA of a pair issues the products of both. The other only keeps up with the tiles.
+static void leave_to_first_cta(tirx_run *run, MlirBlock block) {
+  TIRX_EACH_OP (op, block)
+    if (tirx_has(op, TIRX_STEALING_ATTRIBUTE)) {
+      leave_to_first_cta(run, tirx_body(op, 0));
+      return;
+    }
+  tirx_builder b = tirx_before(run, mlirBlockGetFirstOperation(block));
+  tirx_builder first = tirx_when(&b, tirx_compare_to(&b, TIRX_EQ, tirx_cluster_rank(&b, 0), 0));
+  MlirOperation guard = mlirBlockGetParentOperation(first.block);
+  while (tirx_next(guard).ptr && !tirx_op_is_terminator(tirx_next(guard)))
+    tirx_move(&first, tirx_next(guard));
+}
+
 static void split_into_roles(tirx_run *run, MlirOperation launch) {
   int64_t warps[TIRX_ROLE_COUNT] = {[TIRX_ROLE_COMPUTE] = tirx_integer(launch, "warps", 0)};
   tirx_ops ops = tirx_collect(run->arena, launch, NULL), program = {0};
@@ -63,6 +78,8 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
     tirx_set_integer(region, "first_warp", first_warp);
     tirx_set_integer(region, "warps", warps[role]);
     fill_role(&b, program, role, region);
+    if (role == TIRX_ROLE_MMA && tirx_cluster_of(launch).is_paired)
+      leave_to_first_cta(run, tirx_body(region, 0));
     first_warp += warps[role];
   }
   if (first_warp > TIRX_MAX_WARPS)
@@ -82,6 +99,7 @@ static void specialize_module(tirx_run *run) {
     tirx_issue_ahead(run, *launch);
     if (!tirx_collect(run->arena, *launch, "async_barrier.role").count)
       split_into_roles(run, *launch);
+    tirx_steal_tiles(run, *launch);
   }
 }
 
@@ -96,7 +114,8 @@ const tirx_pass_def tirx_warp_specialize_pass = {
         "Each role gets the ops marked for it, with its own copy of the loops and scalar work that "
         "they need. A loop whose wgmma results only go around it keeps one iteration's products in "
         "flight, and releases their slots an iteration later. A role that does its own copies "
-        "starts them `async_barrier.ahead` iterations early.\n\n"
+        "starts them `async_barrier.ahead` iterations early. A `tile.stealing` loop becomes an "
+        "`scf.while` that takes its next tile from cluster launch control.\n\n"
         "```mlir\n"
         "async_barrier.role \"compute\" first_warp 0 warps 8 { scf.for ... { wait, mma, release } "
         "}\n"

@@ -2,8 +2,10 @@
 // empty, and a cursor for each side. Counts and fences follow from who signals and who reads.
 #include "analysis/access.h"
 #include "analysis/channels.h"
+#include "analysis/cluster.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
+#include "analysis/schedule.h"
 #include "dialects/async_barrier/async_barrier.h"
 #include "transforms/passes.h"
 #include "transforms/synchronize/synchronize.h"
@@ -13,7 +15,9 @@
 typedef struct {
   tirx_ops takes, gives; // Acquires and commits, or waits and releases.
   const char *signal;
-  MlirValue signalled; // The mbarriers that this side arrives on.
+  const char *destination; // The `to` of its arrivals; NULL if they stay in the CTA.
+  int64_t senders;         // The CTAs whose arrivals one mbarrier gets.
+  MlirValue signalled;     // The mbarriers that this side arrives on.
   MlirValue cursor;
 } side;
 
@@ -32,7 +36,8 @@ static side find_side(const channel *self, const char *take, const char *give) {
   tirx_arena *arena = self->run->arena;
   MlirOperation launch = tirx_parent(self->op);
   side found = {tirx_channel_ops(arena, launch, tirx_result(self->op, 0), take),
-                tirx_channel_ops(arena, launch, tirx_result(self->op, 0), give), "threads"};
+                tirx_channel_ops(arena, launch, tirx_result(self->op, 0), give), "threads",
+                .senders = 1};
   TIRX_EACH (op, found.gives) {
     if (op != found.gives.items && !tirx_text_is(*op, "by", found.signal))
       tirx_fail(self->run, *op, "every %s of a channel must be by the same agent", give);
@@ -57,7 +62,7 @@ static int64_t count_arrivals(const channel *self, const side *signaller) {
     else
       ++arrivals;
   }
-  return tirx_max(arrivals, 1);
+  return tirx_max(arrivals, 1) * signaller->senders;
 }
 
 static void declare_side(const channel *self, side *signaller, const char *suffix) {
@@ -100,6 +105,8 @@ static MlirValue wait_for_slot(const channel *self, tirx_builder *b, const side 
 static MlirOperation arrive(tirx_builder *b, const side *signaller, MlirValue slot) {
   MlirOperation op = tirx_op(b, "async_barrier.arrive", TIRX_VALUES(signaller->signalled, slot));
   tirx_set_text(op, "by", signaller->signal);
+  if (signaller->destination)
+    tirx_set_text(op, "to", signaller->destination);
   return op;
 }
 
@@ -107,6 +114,7 @@ static int64_t bytes_copied(const channel *self, MlirOperation acquire) {
   tirx_ops round = tirx_round_of(self->run->arena, acquire);
   int64_t bytes = 0;
   TIRX_EACH (op, round) {
+    bytes += tirx_is(*op, "async_barrier.try_cancel") ? TIRX_CANCEL_ANSWER_BYTES : 0;
     if (!tirx_is(*op, "tile.copy_in") || !tirx_text_is(*op, "dispatch", "tma"))
       continue;
     if (mlirOperationGetBlock(*op).ptr != mlirOperationGetBlock(acquire).ptr)
@@ -121,7 +129,10 @@ static void lower_take(const channel *self, const side *taker, MlirOperation op)
   tirx_builder b = tirx_before(self->run, op);
   MlirValue slot = wait_for_slot(self, &b, taker);
   if (!strcmp(taker->signal, "tma"))
-    tirx_set_integer(arrive(&b, taker, slot), "bytes", bytes_copied(self, op));
+    tirx_set_integer(
+        arrive(&b, taker, slot), "bytes",
+        bytes_copied(self, op) *
+            (taker->destination && !strcmp(taker->destination, "top") ? TIRX_PAIR : 1));
   // cp.async writes in the generic proxy, and its issuers are gone by the time that it lands.
   if (taker == &self->consumer && self->has_async_reader &&
       !strcmp(self->producer.signal, "cp_async"))
@@ -166,7 +177,49 @@ static void drain(const channel *self) {
   wait_for_slot(self, &b, &self->producer);
 }
 
-static void lower_channel(tirx_run *run, MlirOperation op) {
+// A paired product waits in the first CTA for the other side of both, and signals both.
+static void route_through_pair(const channel *self, side *product, side *other) {
+  if (!strcmp(other->signal, "cp_async"))
+    tirx_fail(self->run, self->op, "cp.async cannot signal the CTA that issues a paired product");
+  product->destination = "column";
+  other->destination = "top";
+  other->senders = strcmp(other->signal, "tma") != 0 ? TIRX_PAIR : 1;
+}
+
+// Decides which CTAs each side signals.
+static void route(channel *self) {
+  tirx_cluster cluster = tirx_cluster_of(self->op);
+  bool consumes_as_pair = cluster.is_paired && !strcmp(self->consumer.signal, "mma");
+  if (consumes_as_pair)
+    route_through_pair(self, &self->consumer, &self->producer);
+  else if (cluster.is_paired && !strcmp(self->producer.signal, "mma"))
+    route_through_pair(self, &self->producer, &self->consumer);
+  unsigned spans = 0;
+  tirx_ops users = tirx_users(self->run->arena, tirx_result(self->op, 0));
+  TIRX_EACH (user, users) {
+    if (consumes_as_pair && tirx_is(*user, "tile.copy_in") &&
+        tirx_text_is(*user, "dispatch", "tma"))
+      tirx_set_flag(*user, "paired");
+    if (tirx_multicast_axes(*user))
+      spans |= 1U << tirx_multicast_axes(*user);
+    // The first CTA asks for all, so it alone must know that a slot is free.
+    if (cluster.size > 1 && tirx_is(*user, "async_barrier.try_cancel")) {
+      self->producer.destination = "cluster";
+      self->consumer.destination = "first";
+      self->consumer.senders = cluster.size;
+    }
+  }
+  // A release goes to exactly the CTAs that fill the slot. Any other might get the next one too
+  // early, since nothing that it does holds the consumer back.
+  if (spans) {
+    self->consumer.destination = consumes_as_pair ? "cluster" : tirx_destination_name(spans);
+    self->consumer.senders = tirx_destination_size(&cluster, self->consumer.destination) /
+                             (consumes_as_pair ? TIRX_PAIR : 1);
+  }
+}
+
+// Returns whether the channel reaches other CTAs.
+static bool lower_channel(tirx_run *run, MlirOperation op) {
   channel self = {.run = run, .op = op};
   self.producer = find_side(&self, "async_barrier.acquire", "async_barrier.commit");
   self.consumer = find_side(&self, "async_barrier.wait", "async_barrier.release");
@@ -176,6 +229,7 @@ static void lower_channel(tirx_run *run, MlirOperation op) {
     self.has_async_reader |= tirx_has_async_reader(run->arena, root);
     self.has_generic_reader |= tirx_has_generic_reader(run->arena, root);
   }
+  route(&self);
   declare_side(&self, &self.producer, "full");
   declare_side(&self, &self.consumer, "empty");
   drain(&self);
@@ -188,9 +242,16 @@ static void lower_channel(tirx_run *run, MlirOperation op) {
   }
   tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
   TIRX_EACH (user, users)
-    if (!tirx_is(*user, "tile.copy_in"))
+    if (tirx_agent_of(*user) != TIRX_AGENT_LOADER)
       tirx_fail(run, *user, "a channel must be used directly, not passed around");
   tirx_replace(op, self.producer.signalled);
+  return self.consumer.destination;
+}
+
+static void sync_cluster(tirx_builder *b) {
+  MlirOperation sync = tirx_op(b, "async_barrier.sync", TIRX_NONE);
+  tirx_set_text(sync, "scope", "cluster");
+  tirx_set_flag(sync, "relaxed");
 }
 
 static void lower_launch(tirx_run *run, MlirOperation launch) {
@@ -209,10 +270,20 @@ static void lower_launch(tirx_run *run, MlirOperation launch) {
     tirx_builder b = tirx_after(run, channels.items[i]);
     b.before = next;
     tirx_build_fence(&b, "mbarrier_init");
-    tirx_build_sync(&b, "cta");
+    if (tirx_cluster_of(launch).size > 1)
+      sync_cluster(&b);
+    else
+      tirx_build_sync(&b, "cta");
   }
+  bool crosses_ctas = false;
   TIRX_EACH (op, channels)
-    lower_channel(run, *op);
+    crosses_ctas |= lower_channel(run, *op);
+  // No CTA may leave while another can still signal it.
+  if (crosses_ctas) {
+    tirx_builder b = tirx_before(run, launch);
+    b = tirx_at_end(&b, tirx_body(launch, 0));
+    sync_cluster(&b);
+  }
 }
 
 static void lower_module(tirx_run *run) {

@@ -9,6 +9,7 @@ SURROUNDINGS = """
 #registers = #layout.tile<(4, 32) : (1@warp, 1@lane)>
 #shared = #layout.tile<(8192) : (1@mem)>
 #ring = #layout.tile<(32768) : (1@mem)>
+#answer = #layout.tile<(4) : (1@mem)>
 #tensor = #layout.tile<(128, 128) : (1@tlane, 1@tcol)>
 func.func @example(ARGUMENTS) {
   BODY
@@ -27,6 +28,7 @@ VALUES = {
     "right": "memref<64x128xbf16, #shared, #tile.space<shared>>",
     "ring": "memref<4x128x64xbf16, #ring, #tile.space<shared>>",
     "sums": "memref<128x128xf32, #tensor, #tile.space<tensor>>",
+    "answer": "memref<4xi32, #answer, #tile.space<shared>>",
     "channel": "!async_barrier.channel",
     "cursor": "!async_barrier.cursor",
     "full": "!async_barrier.mbarriers",

@@ -1,6 +1,6 @@
 // RUN: tirx-opt %s --tirx-distribute | FileCheck %s --check-prefixes=CHECK,DEFAULT --implicit-check-not=scf.forall
 // RUN: tirx-opt %s --tirx-distribute=arch=sm_90a | FileCheck %s --check-prefixes=CHECK,DEFAULT
-// RUN: tirx-opt %s --tirx-distribute=scheduler=grid | FileCheck %s --check-prefixes=CHECK,GRID --implicit-check-not=tile.sm_count
+// RUN: tirx-opt %s --tirx-distribute=scheduler=grid | FileCheck %s --check-prefixes=CHECK,GRID --implicit-check-not=persistent
 // RUN: tirx-opt %s --tirx-distribute=scheduler=persistent | FileCheck %s --check-prefixes=CHECK,PERSISTENT
 // RUN: not tirx-opt %s --tirx-distribute=scheduler=random 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: error: unknown scheduler 'random'
@@ -10,7 +10,7 @@
 // DEFAULT: tile.launch "k" grid %c8{{[_0-9]*}} stage distributed
 // DEFAULT: tile.program_id
 // DEFAULT-NOT: scf.for
-// PERSISTENT: tile.sm_count
+// PERSISTENT: tile.launch "k" grid %c8{{[_0-9]*}} persistent
 // PERSISTENT: scf.for
 // CHECK: tile.store
 func.func @vector_work(%out: memref<1008xi32>) {
@@ -24,9 +24,7 @@ func.func @vector_work(%out: memref<1008xi32>) {
 }
 
 // CHECK-LABEL: @tensor_cores
-// DEFAULT: %[[SMS:.*]] = tile.sm_count
-// DEFAULT: %[[PROGRAMS:.*]] = arith.minsi {{.*}}%[[SMS]]
-// DEFAULT: tile.launch "k" grid %[[PROGRAMS]] stage distributed
+// DEFAULT: tile.launch "k" grid %c12{{[_0-9]*}} persistent stage distributed
 // DEFAULT: tile.program_id
 // DEFAULT: tile.program_count
 // DEFAULT: scf.for
@@ -47,7 +45,7 @@ func.func @tensor_cores(%a: memref<384x512xf16>) {
 }
 
 // CHECK-LABEL: @product_without_tensor_cores
-// DEFAULT-NOT: tile.sm_count
+// DEFAULT-NOT: persistent
 // CHECK: tile.mma
 func.func @product_without_tensor_cores(%a: memref<384x512xf32>) {
   tile.launch "k" {

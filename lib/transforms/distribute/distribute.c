@@ -1,6 +1,7 @@
 // Maps a launch's scf.forall to programs.
 #include "analysis/launch.h"
 #include "ir/builder.h"
+#include "transforms/distribute/clusters.h"
 #include "transforms/passes.h"
 
 #include <math.h>
@@ -11,7 +12,9 @@ enum { MAX_LOOPS = 8 };
 typedef struct {
   int rank;
   MlirValue lower[MAX_LOOPS], step[MAX_LOOPS];
-  MlirValue count[MAX_LOOPS]; // i32, like all arithmetic on tile numbers.
+  MlirValue tiles[MAX_LOOPS]; // index
+  tirx_cluster_choice cluster;
+  MlirValue count[MAX_LOOPS]; // Of clusters; i32, like all arithmetic on their numbers.
   MlirValue total;            // index
 } tile_space;
 
@@ -59,6 +62,19 @@ static MlirValue capped(tirx_builder *host, MlirValue count) {
   return tirx_binary(host, "arith.minui", count, tirx_index(host, cap));
 }
 
+// The cluster's axis that runs along a dimension, or -1.
+static int axis_along(const tile_space *space, int dimension) {
+  for (int axis = 0; axis < TIRX_CLUSTER_AXES; ++axis)
+    if (space->cluster.extents[axis] > 1 && space->cluster.dimensions[axis] == dimension)
+      return axis;
+  return -1;
+}
+
+static int64_t extent_along(const tile_space *space, int dimension) {
+  int axis = axis_along(space, dimension);
+  return axis < 0 ? 1 : space->cluster.extents[axis];
+}
+
 static tile_space measure(tirx_builder *host, MlirOperation forall) {
   tile_space space = {.rank = (int)mlirBlockGetNumArguments(tirx_body(forall, 0))};
   if (tirx_result_count(forall))
@@ -70,19 +86,26 @@ static tile_space measure(tirx_builder *host, MlirOperation forall) {
   read_bounds(host, forall, "staticLowerBound", &next_operand, space.lower);
   read_bounds(host, forall, "staticUpperBound", &next_operand, upper);
   read_bounds(host, forall, "staticStep", &next_operand, space.step);
-  space.total = tirx_index(host, 1);
   for (int d = 0; d < space.rank; ++d) {
     require(host, forall, tirx_compare_to(host, TIRX_SGT, space.step[d], 0),
             "the steps of an scf.forall must be positive");
     MlirValue length = tirx_sub(host, upper[d], space.lower[d]);
     length =
         tirx_select(host, tirx_compare_to(host, TIRX_SGT, length, 0), length, tirx_index(host, 0));
-    MlirValue count =
+    space.tiles[d] =
         tirx_div(host, tirx_add(host, length, tirx_add_by(host, space.step[d], -1)), space.step[d]);
+  }
+  space.cluster = tirx_choose_cluster(host->run, forall, space.tiles);
+  space.total = tirx_index(host, 1);
+  for (int d = 0; d < space.rank; ++d) {
+    int64_t extent = extent_along(&space, d);
+    MlirValue count = tirx_div_by(host, tirx_add_by(host, space.tiles[d], extent - 1), extent);
     space.count[d] = tirx_cast(host, count, tirx_integer_type(host, 32));
     space.total = d ? tirx_mul(host, capped(host, space.total), capped(host, count)) : count;
   }
-  require(host, forall, tirx_compare_to(host, TIRX_ULE, space.total, INT32_MAX),
+  require(host, forall,
+          tirx_compare_to(host, TIRX_ULE, space.total,
+                          INT32_MAX / (space.cluster.extents[0] * space.cluster.extents[1])),
           "a kernel may have at most 2^31 - 1 tiles");
   return space;
 }
@@ -124,12 +147,22 @@ static void bind_variables(tirx_builder *b, MlirOperation forall, const tile_spa
     if (is_banded)
       split_in_bands(b, positions[d], &space->count[d], height, &positions[d]);
   }
+  // A CTA that overhangs the last tile still serves its neighbours, and writes nothing.
+  MlirValue exists = tirx_bool(b, true);
   for (int d = 0; d < space->rank; ++d) {
     MlirValue position = tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &positions[d]);
+    int64_t extent = extent_along(space, d), tiles;
+    if (extent > 1) {
+      MlirValue first = tirx_mul_by(b, position, extent);
+      position = tirx_add(b, first, tirx_cluster_rank(b, axis_along(space, d)));
+    }
+    if (extent > 1 && !(tirx_is_integer_constant(space->tiles[d], &tiles) && tiles % extent == 0))
+      exists = tirx_and(b, exists, tirx_compare(b, TIRX_ULT, position, space->tiles[d]));
     mlirValueReplaceAllUsesOfWith(
         tirx_argument(tirx_body(forall, 0), d),
         tirx_add(b, space->lower[d], tirx_mul(b, position, space->step[d])));
   }
+  tirx_guard_writes(b->run, forall, exists);
 }
 
 static MlirOperation find_forall(tirx_run *run, MlirOperation launch) {
@@ -162,23 +195,31 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
   tirx_builder host = tirx_before(run, launch);
   host.location = mlirOperationGetLocation(forall);
   tile_space space = measure(&host, forall);
-  MlirValue grid = space.total;
+
+  int64_t cluster_size = space.cluster.extents[0] * space.cluster.extents[1];
+  if (cluster_size > 1)
+    tirx_set_array(launch, "cluster", TIRX_CLUSTER_AXES, space.cluster.extents);
   if (is_persistent)
-    grid = tirx_binary(&host, "arith.minsi", grid,
-                       tirx_value(&host, "tile.sm_count", tirx_index_type(&host), TIRX_NONE));
-  mlirOperationSetOperands(launch, 1, &grid);
+    tirx_set_flag(launch, "persistent");
+  mlirOperationSetOperands(launch, 1, &space.total);
 
   tirx_builder b = tirx_before(run, forall);
   MlirValue tile = tirx_value(&b, "tile.program_id", tirx_index_type(&b), TIRX_NONE);
-  if (is_persistent) {
+  bool steals = !strcmp(scheduler, "clc");
+  if (is_persistent || steals) {
     MlirValue programs = tirx_value(&b, "tile.program_count", tirx_index_type(&b), TIRX_NONE);
     MlirOperation loop = tirx_for(&b, tile, space.total, programs, TIRX_NONE);
     tirx_set_flag(loop, TIRX_INDEPENDENT_ATTRIBUTE);
+    if (steals)
+      tirx_set_flag(loop, TIRX_STEALING_ATTRIBUTE);
     tile = tirx_for_variable(loop);
     b = tirx_at_end(&b, tirx_body(loop, 0));
   }
-  bind_variables(&b, forall, &space, tile,
-                 products.count ? band_height(run, products.items[products.count - 1]) : 1);
+  int64_t height = products.count && space.rank > 1
+                       ? band_height(run, products.items[products.count - 1]) /
+                             extent_along(&space, space.rank - 2)
+                       : 1;
+  bind_variables(&b, forall, &space, tile, height);
   MlirBlock body = tirx_body(forall, 0);
   while (!tirx_op_is_terminator(mlirBlockGetFirstOperation(body)))
     tirx_move(&b, mlirBlockGetFirstOperation(body));
@@ -187,8 +228,12 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
 
 static void distribute_module(tirx_run *run) {
   const char *scheduler = tirx_pass_string_option(run->pass, "scheduler");
-  if (*scheduler && strcmp(scheduler, "grid") != 0 && strcmp(scheduler, "persistent") != 0)
-    tirx_fail(run, run->module, "unknown scheduler '%s'; use grid or persistent", scheduler);
+  if (*scheduler && strcmp(scheduler, "grid") != 0 && strcmp(scheduler, "persistent") != 0 &&
+      strcmp(scheduler, "clc") != 0)
+    tirx_fail(run, run->module, "unknown scheduler '%s'; use grid, persistent or clc", scheduler);
+  if (!strcmp(scheduler, "clc") && !run->target->has_launch_control)
+    tirx_fail(run, run->module, "%s has no cluster launch control; use scheduler=persistent",
+              run->target->name);
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_DISTRIBUTED);
   TIRX_EACH (launch, launches)
     distribute(run, *launch, scheduler);
@@ -205,18 +250,27 @@ const tirx_pass_def tirx_distribute_pass = {
     .summary = "Map each launch's scf.forall to programs",
     .description =
         "Gives the launch a grid, and computes the loop variables from a tile number. With the "
-        "`grid` scheduler that number is `tile.program_id`. With `persistent` there is at most one "
-        "program for each SM, and it loops over tiles. Kernels with products walk the last two "
-        "dimensions in bands, so that the tiles in flight share their operands in L2.\n\n"
+        "`grid` scheduler that number is `tile.program_id`. With `persistent` there are only as "
+        "many programs as run at once, and each loops over tiles. With `clc` that loop is marked "
+        "`tile.stealing`, to go on with the tiles of programs that it cancels. Kernels with "
+        "products walk the last two dimensions in bands, so that the tiles in flight share their "
+        "operands in L2, and may run tiles that share an operand as one cluster.\n\n"
         "```mlir\n"
         "tile.launch \"k\" { scf.forall (%i) = (0) to (%n) step (128) { ... } }\n"
         "// becomes\n"
-        "tile.launch \"k\" grid %programs stage distributed {\n"
+        "tile.launch \"k\" grid %tiles persistent stage distributed {\n"
         "  scf.for %tile = %id to %tiles step %count { %i = arith.muli %tile, %c128 ... }\n"
         "}\n"
         "```",
-    .options = {TIRX_ARCH_OPTION,
-                {"scheduler", TIRX_OPTION_STRING,
-                 "grid or persistent. Default: persistent for kernels on tensor cores."}},
+    .options =
+        {TIRX_ARCH_OPTION,
+         {"scheduler", TIRX_OPTION_STRING,
+          "grid, persistent or clc. Default: persistent for kernels on tensor cores."},
+         {"cluster", TIRX_OPTION_STRING,
+          "MxN: the rows and columns of tiles that run together. Default: by the cost model."},
+         {"cta-group", TIRX_OPTION_INTEGER,
+          "2 asks for a cluster of two rows, and 1 for none by default."},
+         {"copy", TIRX_OPTION_STRING, "sync leaves a default cluster nothing to gain."},
+         {"warp-specialize", TIRX_OPTION_INTEGER, "0 likewise.", -1}},
     .run = run_distribute,
 };

@@ -1,0 +1,116 @@
+#include "transforms/distribute/clusters.h"
+
+#include "analysis/launch.h"
+#include "analysis/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  NO_DIMENSION = -1,
+  // From this many tiles on, a CTA that overhangs an odd count wastes less than pairing gains.
+  MANY_TILES = 8,
+};
+
+// The last dimension of the forall that operand `position` of no product depends on.
+static int sharing_dimension(tirx_run *run, MlirOperation forall, tirx_ops products, int position,
+                             int taken) {
+  MlirBlock body = tirx_body(forall, 0);
+  for (int d = (int)mlirBlockGetNumArguments(body) - 1; d >= 0; --d) {
+    MlirValue variable = tirx_argument(body, d);
+    tirx_map dependents = tirx_dependents(run->arena, (tirx_values){&variable, 1, 1});
+    bool is_shared = products.count && d != taken;
+    TIRX_EACH (product, products)
+      is_shared &= !tirx_map_get(&dependents, tirx_operand(*product, position).ptr);
+    if (is_shared)
+      return d;
+  }
+  return NO_DIMENSION;
+}
+
+static bool is_loaded(MlirValue tile) {
+  while (tirx_is(tirx_definition(tile), "tile.transpose"))
+    tile = tirx_operand(tirx_definition(tile), 0);
+  return tirx_is(tirx_definition(tile), "tile.load");
+}
+
+// Two CTAs that share B fetch it once. On sm_100a each also holds only half of it.
+static bool gains_from_sharing(tirx_run *run, MlirOperation forall, tirx_ops products,
+                               MlirValue count) {
+  int64_t tiles;
+  if (tirx_is_integer_constant(count, &tiles) && tiles % TIRX_PAIR && tiles < MANY_TILES)
+    return false;
+  if (run->target->mma != TIRX_MMA_TCGEN05 ||
+      !tirx_pass_integer_option(run->pass, "warp-specialize") ||
+      tirx_pass_integer_option(run->pass, "cta-group") == 1 ||
+      !strcmp(tirx_pass_string_option(run->pass, "copy"), "sync") ||
+      tirx_collect(run->arena, forall, "scf.while").count)
+    return false;
+  TIRX_EACH (product, products)
+    if (!tirx_suits_tensor_cores(run, *product, NULL) || !is_loaded(tirx_operand(*product, 0)) ||
+        !is_loaded(tirx_operand(*product, 1)) ||
+        tirx_shape_of(tirx_type(tirx_result(*product, 0))).extents[1] % TIRX_PAIR_COLUMN_UNIT)
+      return false;
+  return true;
+}
+
+// False if no option asks for a shape.
+static bool read_request(tirx_run *run, MlirOperation forall, int64_t *out_extents) {
+  const char *text = tirx_pass_string_option(run->pass, "cluster");
+  bool is_paired = tirx_pass_integer_option(run->pass, "cta-group") == TIRX_PAIR;
+  if (!*text) {
+    out_extents[0] = is_paired ? TIRX_PAIR : 1;
+    return is_paired;
+  }
+  char *rest;
+  out_extents[0] = strtol(text, &rest, 10);
+  out_extents[1] = *rest == 'x' ? strtol(rest + 1, &rest, 10) : 0;
+  if (*rest || out_extents[0] < 1 || out_extents[1] < 1 ||
+      out_extents[0] > TIRX_MAX_CLUSTER / out_extents[1])
+    tirx_fail(run, forall, "a cluster is MxN CTAs, at most %d in all, not '%s'", TIRX_MAX_CLUSTER,
+              text);
+  if (is_paired && out_extents[0] != TIRX_PAIR)
+    tirx_fail(run, forall,
+              "cta-group=2 pairs two rows of tiles, so it needs a cluster of 2xN, not %s", text);
+  return true;
+}
+
+tirx_cluster_choice tirx_choose_cluster(tirx_run *run, MlirOperation forall,
+                                        const MlirValue *counts) {
+  tirx_ops products = tirx_collect(run->arena, forall, "tile.mma");
+  tirx_cluster_choice choice = {{1, 1}};
+  // A schedule is about products; the program's other kernels are left as they are.
+  if (!products.count)
+    return choice;
+  choice.dimensions[0] = sharing_dimension(run, forall, products, 1, NO_DIMENSION);
+  choice.dimensions[1] = sharing_dimension(run, forall, products, 0, choice.dimensions[0]);
+  if (!read_request(run, forall, choice.extents) && choice.dimensions[0] != NO_DIMENSION &&
+      gains_from_sharing(run, forall, products, counts[choice.dimensions[0]]))
+    choice.extents[0] = TIRX_PAIR;
+  for (int axis = 0; axis < TIRX_CLUSTER_AXES; ++axis) {
+    if (choice.extents[axis] == 1)
+      continue;
+    if (choice.dimensions[axis] == NO_DIMENSION)
+      tirx_fail(
+          run, forall,
+          "a cluster cannot have %lld %s: no two tiles of this kernel share their %s operands",
+          (long long)choice.extents[axis], axis ? "columns" : "rows", axis ? "A" : "B");
+    // A CTA that overhangs the last tile computes on padding, with which a loop might never end.
+    if (tirx_collect(run->arena, forall, "scf.while").count)
+      tirx_fail(run, forall, "a kernel with an scf.while cannot run in clusters");
+  }
+  return choice;
+}
+
+void tirx_guard_writes(tirx_run *run, MlirOperation root, MlirValue condition) {
+  tirx_ops ops = tirx_collect(run->arena, root, NULL);
+  TIRX_EACH (op, ops) {
+    tirx_touches touches = tirx_touches_of(*op);
+    for (int i = 0; i < touches.count; ++i)
+      if (touches.items[i].writes && tirx_space_of(touches.items[i].root) == TIRX_SPACE_GLOBAL) {
+        tirx_builder b = tirx_before(run, *op);
+        b = tirx_when(&b, condition);
+        tirx_move(&b, *op);
+      }
+  }
+}

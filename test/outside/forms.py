@@ -1,11 +1,9 @@
 """Blackwell's instruction forms: those that tirx emits, and those that the manual lists."""
 
-import os
 import re
-import shutil
 import subprocess
 
-from launches import ROOT
+from launches import ROOT, toolkit_program
 
 # Modifiers that say what the instruction does anyway, or that only hint at a cache.
 REDUNDANT = re.compile(r"\.(collector::a::discard|tile|L2::cache_hint)(?=\.|$)")
@@ -23,11 +21,6 @@ def form(mnemonic, mode=""):
 
 def executed_forms(outcome, lines):
     return {form(*rest) for line, *rest in outcome.executed if line in lines}
-
-
-def toolkit_program(name):
-    chosen = os.environ.get(f"TIRX_{name.upper()}") or shutil.which(name)
-    return chosen or f"/usr/local/cuda/bin/{name}"
 
 
 def blackwell_lines(ptx, folder):

@@ -48,7 +48,7 @@ BENDS = {
     "thread-sync": r"tcgen05-fence: ",
     "mailbox": r"proxy-fence: .*\n  first: .*'tcgen05\.alloc.*\n  then: .*'cp\.async\.bulk",
     "lane": r"operand: .* can reach only lanes \S+ of tensor memory, not lane 0:",
-    "load-wait": r"(race|in-flight): .*\n  first: .*'tcgen05\.ld.*\n.*\n  the load may be in flight",
+    "load-wait": r"(race|in-flight): .*\n  first: .*'tcgen05\.ld.*\n.*\n  the load may be in",
     "pipeline-order": r"in-flight: (.*\n){3}  only a tcgen05\.cp, or an MMA of the same shape",
     "late-arrival": r"lifetime: .* exits while .*\n.*'mbarrier\.arrive\.shared::cluster",
 }

@@ -8,8 +8,7 @@ import subprocess
 
 import pytest
 from contractions import Contraction
-from forms import toolkit_program
-from launches import call
+from launches import call, toolkit_program
 from sass import instructions_per_step
 from tvm_kernels import cuda_source, cuda_to_ptx, library_module
 

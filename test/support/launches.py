@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
@@ -12,6 +13,11 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BINARIES = Path(os.environ.get("TIRX_BUILD", ROOT / "build")) / "bin"
 TIMEOUT_SECONDS = 300
+
+
+def toolkit_program(name):
+    chosen = os.environ.get(f"TIRX_{name.upper()}") or shutil.which(name)
+    return chosen or f"/usr/local/cuda/bin/{name}"
 
 
 def call(tool, *arguments):

@@ -192,7 +192,8 @@ def clusters():
     step(
         "each CTA multicasts a quarter of a tile",
         "mad.lo.u32 %r6, %r11, 1024, %base; mul.lo.u32 %r7, %r11, 11; mov.b16 %h0, 15;",
-        f"@%leader {LOAD.format(2)}.multicast::cluster [%r6], [{source}, {{0, %r7}}], {MBARRIER}, %h0;",
+        f"@%leader {LOAD.format(2)}.multicast::cluster "
+        f"[%r6], [{source}, {{0, %r7}}], {MBARRIER}, %h0;",
         size=4096,
     )
     step(

@@ -89,9 +89,10 @@ class Probe:
         self.emit(f"@%leader mbarrier.arrive.expect_tx.shared.b64 _, {MBARRIER}, {size};")
 
     def wait(self):
+        parity = self.phase % 2
         self.emit(
             f"wait{self.phase}:",
-            f"mbarrier.try_wait.parity.acquire.cluster.shared.b64 %p0, {MBARRIER}, {self.phase % 2};",
+            f"mbarrier.try_wait.parity.acquire.cluster.shared.b64 %p0, {MBARRIER}, {parity};",
             f"@!%p0 bra wait{self.phase};",
         )
         self.phase += 1

@@ -81,7 +81,7 @@ void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *sche
   static const struct {
     handoff_class class;
     int64_t depth;
-  } steps[] = {{INNER_LOADS, 3}, {STORES, 2}, {INNER_LOADS, 4},        {OTHERS, 2},
+  } steps[] = {{INNER_LOADS, 4}, {STORES, 2}, {OTHERS, 2},
                {INNER_LOADS, 6}, {STORES, 4}, {INNER_LOADS, INT64_MAX}};
   planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
   TIRX_EACH (handoff, *schedule)

@@ -53,7 +53,7 @@ static tirx_builder in_sending_lanes(tirx_kernel *k, tirx_builder *b, MlirOperat
   MlirValue rank = single_destination(k, b, op);
   if (rank.ptr || !tirx_has(op, "to")) {
     *pointer = rank.ptr ? tirx_remote_pointer(b, *pointer, rank) : *pointer;
-    return tirx_in_elected_lane(b);
+    return tirx_in_elected_lane(k, b);
   }
   MlirValue mask = tirx_cast(b, destination_mask(k, b, op), tirx_type(k->lane));
   tirx_builder lanes = tirx_when(
@@ -68,14 +68,14 @@ static void expect_bytes(tirx_kernel *k, tirx_builder *b, MlirOperation op, Mlir
   if (tirx_text_is(op, "to", "top")) {
     sender =
         tirx_when(&sender, tirx_compare_to(&sender, TIRX_EQ, tirx_rank_along(k, &sender, 0), 0));
-    sender = tirx_in_elected_lane(&sender);
+    sender = tirx_in_elected_lane(k, &sender);
   } else {
     sender = in_sending_lanes(k, &sender, op, &pointer);
   }
   tirx_op(&sender, "nvvm.mbarrier.arrive.expect_tx", TIRX_VALUES(pointer, bytes));
   // The lanes that told the other CTAs come before the one that starts the transfer.
   if (tirx_destination_spans(tirx_text(op, "to")))
-    tirx_sync_warp(b);
+    tirx_sync_warp(k, b);
 }
 
 void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
@@ -84,7 +84,7 @@ void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     tirx_set(tirx_op(b, "nvvm.cp.async.mbarrier.arrive", 1, &pointer), "noinc",
              mlirBoolAttrGet(k->run->context, true));
   } else if (tirx_text_is(op, "by", "threads")) {
-    tirx_sync_warp(b);
+    tirx_sync_warp(k, b);
     tirx_builder lanes = in_sending_lanes(k, b, op, &pointer);
     tirx_op(&lanes, "nvvm.mbarrier.arrive", 1, &pointer);
   } else if (tirx_text_is(op, "by", "tma")) {
@@ -143,7 +143,7 @@ void tirx_lower_next(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 
 void tirx_lower_sync(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (tirx_text_is(op, "scope", "warp"))
-    tirx_sync_warp(b);
+    tirx_sync_warp(k, b);
   else if (tirx_text_is(op, "scope", "cluster"))
     tirx_sync_cluster(b, tirx_has(op, "relaxed"));
   else

@@ -91,7 +91,8 @@ void tirx_lower_cancelled(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
                                                        .inputs = TIRX_LISTED(pointer)})
                         .items[0];
   // The shuffle tells ptxas that the answer is the same in every lane.
-  first = tirx_shuffle(b, "idx", first, 0);
+  if (!k->team.is_solo)
+    first = tirx_shuffle(b, "idx", first, 0);
   tirx_bind_scalar(k, tirx_result(op, 0), tirx_compare(b, TIRX_NE, first, none));
   tirx_bind_scalar(k, tirx_result(op, 1), as_index(b, tirx_div_by(b, first, k->cluster.size)));
 }

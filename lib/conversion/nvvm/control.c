@@ -26,6 +26,41 @@ static intptr_t add_types(tirx_kernel *k, MlirOperation op, MlirValue value, typ
   return count;
 }
 
+// A loop with small constant bounds counts in 32 bits, which halves the work of its counter.
+static bool narrow_bounds(tirx_builder *b, MlirOperation op, MlirValue *bounds) {
+  enum { SMALL = 1 << 30 };
+  int64_t constants[TIRX_FOR_FIRST_CARRIED];
+  if (!tirx_is(op, "scf.for") || !mlirTypeIsAIndex(tirx_type(bounds[0])))
+    return false;
+  for (int i = 0; i < TIRX_FOR_FIRST_CARRIED; ++i)
+    if (!tirx_is_integer_constant(bounds[i], &constants[i]) || constants[i] < 0 ||
+        constants[i] >= SMALL)
+      return false;
+  for (int i = 0; i < TIRX_FOR_FIRST_CARRIED; ++i)
+    bounds[i] = tirx_i32(b, constants[i]);
+  return true;
+}
+
+// An issuing loop that goes around its ring a whole number of times is unrolled by the ring's
+// depth. Its own upkeep is otherwise a large share of its few instructions.
+static void unroll_over_ring(tirx_kernel *k, MlirOperation loop, MlirOperation lowered) {
+  int64_t bounds[TIRX_FOR_FIRST_CARRIED];
+  for (int i = 0; i < TIRX_FOR_FIRST_CARRIED; ++i)
+    tirx_is_integer_constant(tirx_operand(lowered, i), &bounds[i]);
+  tirx_ops steps = tirx_collect(k->run->arena, loop, "async_barrier.next");
+  if (steps.count != 1 || tirx_parent(steps.items[0]).ptr != loop.ptr || bounds[TIRX_FOR_STEP] < 1)
+    return;
+  MlirOperation cursor = tirx_definition(tirx_operand(steps.items[0], 0));
+  int64_t depth = cursor.ptr ? tirx_integer(cursor, "depth", 1) : 1;
+  int64_t length = bounds[TIRX_FOR_UPPER] - bounds[TIRX_FOR_LOWER];
+  int64_t trips = tirx_round_up(length, bounds[TIRX_FOR_STEP]) / bounds[TIRX_FOR_STEP];
+  if (depth > 1 && trips > depth && trips % depth == 0)
+    tirx_set_parsed(lowered, "loop_annotation",
+                    tirx_arena_format(k->run->arena,
+                                      "#llvm.loop_annotation<unroll = <count = %d : i32>>",
+                                      (int)depth));
+}
+
 // Recreates an scf op over scalars. Its regions are filled the same way, block for block.
 static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   type_list types = {0};
@@ -33,9 +68,12 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
     counts[i] = add_types(k, op, tirx_result(op, i), &types);
   tirx_values operands = flatten(k, op, 0);
+  bool is_narrow = narrow_bounds(b, op, operands.items);
   MlirOperation copy =
       tirx_create_like(b, op, operands.count, operands.items, types.count, types.items);
   tirx_set(copy, TIRX_INDEPENDENT_ATTRIBUTE, mlirAttributeGetNull());
+  if (is_narrow && k->team.is_solo)
+    unroll_over_ring(k, op, copy);
   for (intptr_t region = 0; region < mlirOperationGetNumRegions(op); ++region) {
     MlirBlock block = tirx_body(op, region);
     if (!block.ptr)
@@ -49,6 +87,11 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
       tirx_bind(k, tirx_argument(block, i), arguments);
     }
     tirx_builder inside = tirx_at_end(b, lowered);
+    if (is_narrow) {
+      MlirValue counter = tirx_argument(lowered, 0);
+      mlirValueSetType(counter, tirx_integer_type(b, 32));
+      tirx_bind_scalar(k, tirx_for_variable(op), tirx_cast(&inside, counter, tirx_index_type(b)));
+    }
     tirx_lower_block(k, &inside, block);
   }
   for (intptr_t i = 0, next = 0; i < tirx_result_count(op); ++i) {

@@ -1,5 +1,6 @@
 // Shared-memory matrix descriptors, for wgmma and tcgen05.mma alike.
 #include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
 
 enum { ADDRESS_MASK = 0x3FFFF };
 
@@ -20,21 +21,30 @@ tirx_operand_matrix tirx_operand_matrix_of(tirx_kernel *k, MlirOperation mma, in
   return operand;
 }
 
+// Only the low word varies. Its address field cannot overflow, as shared memory is smaller than the
+// field's range, so offsets are simply added to it.
 MlirValue tirx_descriptor_at(tirx_kernel *k, tirx_builder *b, const tirx_operand_matrix *operand,
                              MlirValue outer) {
   tirx_position position = tirx_origin(b, 2);
   position.at[!operand->k_dimension] = outer;
   MlirValue base = tirx_value(b, "llvm.ptrtoint", tirx_integer_type(b, 32), 1, &k->shared);
-  MlirValue address = tirx_add(b, base, tirx_buffer_address(b, &operand->buffer, position));
-  address = tirx_div_by(b, tirx_and(b, address, tirx_i32(b, ADDRESS_MASK)), TIRX_VECTOR_BYTES);
-  MlirValue fields = tirx_i64(b, (int64_t)tirx_matrix_descriptor(k->run->target, &operand->matrix));
-  return tirx_or(b, tirx_value(b, "arith.extui", tirx_type(fields), 1, &address), fields);
+  base = tirx_div_by(b, tirx_and(b, base, tirx_i32(b, ADDRESS_MASK)), TIRX_VECTOR_BYTES);
+  base = tirx_add_by(b, base, (int32_t)tirx_matrix_descriptor(k->run->target, &operand->matrix));
+  return tirx_add(
+      b, base,
+      tirx_div_by(b, tirx_buffer_address(b, &operand->buffer, position), TIRX_VECTOR_BYTES));
 }
 
 MlirValue tirx_descriptor_deeper(tirx_builder *b, const tirx_operand_matrix *operand,
-                                 MlirValue descriptor, int64_t depth) {
+                                 MlirValue low_word, int64_t depth) {
   tirx_offset offset = {0};
   offset.at[operand->k_dimension] = depth;
-  return tirx_add_by(b, descriptor,
-                     tirx_buffer_distance(&operand->buffer, offset) / TIRX_VECTOR_BYTES);
+  MlirValue words[] = {
+      tirx_add_by(b, low_word, tirx_buffer_distance(&operand->buffer, offset) / TIRX_VECTOR_BYTES),
+      {0}};
+  words[1] = tirx_i32(b, (int64_t)(tirx_matrix_descriptor(b->run->target, &operand->matrix) >> 32));
+  // As one instruction, or LLVM widens the sum to 64 bits.
+  return tirx_inline_ptx(b, (tirx_assembly){"mov.b64 $0, {$1, $2};", 1, tirx_integer_type(b, 64),
+                                            .inputs = {words, 2, 2}, .is_pure = true})
+      .items[0];
 }

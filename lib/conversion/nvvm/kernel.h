@@ -17,6 +17,7 @@ typedef struct {
   int first_warp, warps;
   int barrier;    // The named barrier that they synchronize on.
   MlirValue warp; // i32, from 0.
+  bool is_solo;   // One elected thread stands for the warp.
 } tirx_team;
 
 typedef struct {
@@ -91,9 +92,9 @@ tirx_position tirx_moved(tirx_builder *b, tirx_position position, int rank, tirx
 MlirValue tirx_is_owner(tirx_kernel *k, tirx_builder *b, const tirx_layout *layout);
 // Builders for what only the team's first warp does, one lane of each warp, and one lane of all.
 tirx_builder tirx_in_first_warp(tirx_kernel *k, tirx_builder *b);
-tirx_builder tirx_in_elected_lane(tirx_builder *b);
+tirx_builder tirx_in_elected_lane(tirx_kernel *k, tirx_builder *b);
 tirx_builder tirx_in_leader(tirx_kernel *k, tirx_builder *b);
-void tirx_sync_warp(tirx_builder *b);
+void tirx_sync_warp(tirx_kernel *k, tirx_builder *b);
 void tirx_sync_team(tirx_kernel *k, tirx_builder *b);
 
 // buffers.c
@@ -177,10 +178,11 @@ typedef struct {
 // Operand `position` (0 for A, 1 for B), of which an instruction reads `extent` rows or columns.
 tirx_operand_matrix tirx_operand_matrix_of(tirx_kernel *k, MlirOperation mma, int position,
                                            int64_t extent);
-// The descriptor of the block at row or column `outer` (i32) and depth 0, and that moved in depth.
+// The low word of the descriptor of the block at row or column `outer` (i32) and depth 0, and from
+// it the whole descriptor of a deeper block.
 MlirValue tirx_descriptor_at(tirx_kernel *k, tirx_builder *b, const tirx_operand_matrix *operand,
                              MlirValue outer);
 MlirValue tirx_descriptor_deeper(tirx_builder *b, const tirx_operand_matrix *operand,
-                                 MlirValue descriptor, int64_t depth);
+                                 MlirValue low_word, int64_t depth);
 
 #endif

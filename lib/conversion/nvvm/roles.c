@@ -16,6 +16,42 @@ static tirx_builder branch_on_warps(tirx_kernel *k, tirx_builder *b, int first, 
   return tirx_at_end(b, tirx_body(branch, 0));
 }
 
+// Whether one thread can do all that the op asks of a warp.
+static bool suits_one_thread(MlirOperation op) {
+  static const char *const names[] = {"memref.dim",
+                                      "memref.load",
+                                      "tile.program_id",
+                                      "tile.program_count",
+                                      "tile.cluster_rank",
+                                      "tile.view",
+                                      "tile.transpose",
+                                      "tile.mma_into",
+                                      "async_barrier.next",
+                                      "async_barrier.wait_parity",
+                                      "async_barrier.fence",
+                                      "async_barrier.try_cancel",
+                                      "async_barrier.cancelled"};
+  if (tirx_result_count(op) && tirx_is_tile(tirx_result(op, 0)))
+    return false;
+  if (tirx_is(op, "async_barrier.arrive"))
+    return tirx_text_is(op, "by", "mma") ||
+           (!tirx_text_is(op, "by", "cp_async") && !tirx_destination_spans(tirx_text(op, "to")));
+  bool suits = tirx_in_dialect(op, "arith") || tirx_in_dialect(op, "scf") ||
+               (tirx_is(op, "tile.copy_in") && tirx_text_is(op, "dispatch", "tma"));
+  for (intptr_t i = 0; i < TIRX_COUNT(names); ++i)
+    suits |= tirx_is(op, names[i]);
+  return suits;
+}
+
+// A role that only issues asynchronous work elects its thread once, and not for each op.
+static bool can_run_solo(tirx_kernel *k, MlirOperation role) {
+  tirx_ops ops = tirx_collect(k->run->arena, role, NULL);
+  TIRX_EACH (op, ops)
+    if (!suits_one_thread(*op))
+      return false;
+  return k->team.warps == 1;
+}
+
 static void lower_role(tirx_kernel *k, tirx_builder *b, MlirOperation role) {
   if (end_warp(role) > k->team.warps)
     tirx_fail(k->run, role, "this role ends at warp %d, and its launch has %d", end_warp(role),
@@ -25,7 +61,14 @@ static void lower_role(tirx_kernel *k, tirx_builder *b, MlirOperation role) {
   tirx_team whole = k->team;
   k->team = (tirx_team){first_warp(role), end_warp(role) - first_warp(role), k->roles};
   k->team.warp = k->team.warps == 1 ? tirx_i32(b, 0) : tirx_add_by(b, k->warp, -first_warp(role));
-  tirx_lower_block(k, b, tirx_body(role, 0));
+  bool is_solo = can_run_solo(k, role);
+  tirx_builder inside = is_solo ? tirx_in_elected_lane(k, b) : *b;
+  k->team.is_solo = is_solo;
+  tirx_lower_block(k, &inside, tirx_body(role, 0));
+  if (is_solo) {
+    k->team.is_solo = false;
+    tirx_sync_warp(k, b);
+  }
   k->team = whole;
 }
 

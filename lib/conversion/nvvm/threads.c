@@ -121,23 +121,27 @@ tirx_builder tirx_in_first_warp(tirx_kernel *k, tirx_builder *b) {
 }
 
 // ptxas knows that a branch on elect.sync has one thread, and needs no retry loop in it.
-tirx_builder tirx_in_elected_lane(tirx_builder *b) {
+tirx_builder tirx_in_elected_lane(tirx_kernel *k, tirx_builder *b) {
+  if (k->team.is_solo)
+    return *b;
   return tirx_when(b, tirx_value(b, "nvvm.elect.sync", tirx_integer_type(b, 1), TIRX_NONE));
 }
 
 tirx_builder tirx_in_leader(tirx_kernel *k, tirx_builder *b) {
   tirx_builder warp = tirx_in_first_warp(k, b);
-  return tirx_in_elected_lane(&warp);
+  return tirx_in_elected_lane(k, &warp);
 }
 
-void tirx_sync_warp(tirx_builder *b) {
+void tirx_sync_warp(tirx_kernel *k, tirx_builder *b) {
+  if (k->team.is_solo)
+    return;
   MlirValue all_lanes = tirx_i32(b, -1);
   tirx_op(b, "nvvm.bar.warp.sync", 1, &all_lanes);
 }
 
 void tirx_sync_team(tirx_kernel *k, tirx_builder *b) {
   if (k->team.warps == 1)
-    tirx_sync_warp(b);
+    tirx_sync_warp(k, b);
   else if (!k->team.barrier)
     tirx_op(b, "nvvm.barrier0", TIRX_NONE);
   else // nvvm.barrier does not parse back when printed with a location.

@@ -120,7 +120,7 @@ static void store_by_warps(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   int64_t warps = tirx_layout_span(&threads, TIRX_AXIS_WARP);
   tirx_builder holder =
       warps < k->team.warps ? tirx_when(b, tirx_compare_to(b, TIRX_ULT, k->team.warp, warps)) : *b;
-  tirx_builder lane = tirx_in_elected_lane(&holder);
+  tirx_builder lane = tirx_in_elected_lane(k, &holder);
   tirx_position first = tirx_warp_position(k, &lane, &spread);
   for (int64_t row = 0; row < shape.extents[0]; row += part.extents[0]) {
     tirx_offset offset = {{row}};

@@ -29,5 +29,6 @@ for name in ("TIRX_PTXAS", "TIRX_NVDISASM", "TIRX_LIBDEVICE", "CUDA_HOME", "CUDA
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
-if config.tirx_sanitize:
-    config.available_features.add("sanitizers")
+# glibc then overwrites freed memory. That shows uses of erased IR, which happen inside MLIR's
+# uninstrumented code, where sanitizers do not look.
+config.environment["MALLOC_PERTURB_"] = "165"

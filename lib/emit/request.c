@@ -35,19 +35,14 @@ typedef struct {
   const char *form;  // for messages; without `most_numbers`, the choices, between bars
   int least_numbers; // how many positive numbers there are, joined by 'x'
   int most_numbers;
-  const char *supported; // the choices that this version can compile; NULL if all
 } schedule_key;
 
 static const schedule_key schedule_keys[TIRX_SCHEDULE_KEY_COUNT] = {
-    {"tile", "MxNxK", 1, 3},
-    {"consumers", "N", 1, 1},
-    {"stages", "N", 1, 1},
-    {"copy", "sync|tma"},
-    {"warp-specialize", "0|1"},
-    {"cluster", "MxN", 2, 2},
-    {"cta-group", "1|2"},
-    {"scheduler", "grid|persistent|clc"},
-    {"split-k", "N", 1, 1, .supported = "1"},
+    {"tile", "MxNxK", 1, 3},    {"consumers", "N", 1, 1},
+    {"stages", "N", 1, 1},      {"copy", "sync|tma"},
+    {"warp-specialize", "0|1"}, {"cluster", "MxN", 2, 2},
+    {"cta-group", "1|2"},       {"scheduler", "grid|persistent|clc"},
+    {"split-k", "N", 1, 1},
 };
 
 enum { MAX_NUMBER_DIGITS = 6, MAX_QUOTED = 60 };
@@ -122,9 +117,6 @@ static bool apply_schedule_entry(tirx_request *request, const char *entry, size_
   if (!has_form(key, value))
     return refuse(out_problem, "bad entry in --schedule: '%.*s'; write %s=%s%s", quoted, entry,
                   key->name, key->form, key->most_numbers ? ", with numbers from 1 to 999999" : "");
-  if (key->supported && !is_choice(key->supported, value))
-    return refuse(out_problem, "--schedule: %s=%s is not supported; use %s=%s, or leave it out",
-                  key->name, value, key->name, key->supported);
   set_option(request, key->name, value);
   return true;
 }

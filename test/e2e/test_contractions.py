@@ -106,6 +106,21 @@ def test_one_binary_picks_its_copies(tirx, k, views, by_tma):
     assert tirx.loads_by_tma(contraction.on_tensors(), run) == by_tma
 
 
+@pytest.mark.parametrize(("parts", "k"), [(3, 700), (2, 0), (40, 130)])
+def test_split_depth(tirx, parts, k):
+    contraction = Contraction("bmk,bnk->bnm", "f16")
+    run = check(tirx, contraction, b=2, m=70, n=45, k=k, schedule=f"split-k={parts}")
+    assert len(run.kernels) == 2
+
+
+def test_split_sums_repeat_bit_for_bit(tirx):
+    contraction = Contraction(sizes={"m": 24, "n": 24, "k": 4096}, result="f32")
+    source, operands = contraction.on_tensors(), contraction.operands()
+    first, second = (tirx.run(source, operands, seed=seed, sms=seed) for seed in (1, 7))
+    assert len(first.kernels) == 2
+    np.testing.assert_array_equal(first.output, second.output)
+
+
 @pytest.mark.parametrize(
     "schedule",
     [

@@ -71,6 +71,15 @@ def test_reductions_along_any_dimensions(tirx):
     np.testing.assert_array_equal(run.outputs[2], np.minimum(a.min((0, 2)), d + 500))
 
 
+def test_long_reductions_are_split(tirx):
+    x, y = "tensor<3x140001xf32>", "tensor<3xf32>"
+    body = f"%r0 = linalg.reduce {{ arith.maximumf }} ins(%a : {x}) outs(%b : {y}) dimensions = [1]"
+    a, b = -np.abs(normal("f32", (3, 140001))[0]) - 1, np.array([-9, 0.5, -9])
+    run = tirx.run(function([x, y], [y], body), [a, b])
+    assert len(run.kernels) == 2
+    assert_close(run.output, np.maximum(a.max(1), b), "f32")
+
+
 def test_argmax_takes_its_steps_in_order(tirx):
     x, peaks, places = "tensor<300x21xf32>", "tensor<300xf32>", "tensor<300xi64>"
     body = f"""

@@ -89,9 +89,8 @@ MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim) {
   return tirx_array_size(b, tirx_operand(dim, 0), (int)dimension);
 }
 
-// `sizes` has one for every dimension.
-static MlirValue allocate(tirx_builder *b, MlirType shaped, const MlirValue *sizes,
-                          bool is_result) {
+MlirValue tirx_allocate_array(tirx_builder *b, MlirType shaped, const MlirValue *sizes,
+                              bool is_result) {
   MlirValue dynamic[TIRX_MAX_LOOPS];
   int32_t count = 0;
   for (intptr_t d = 0; d < mlirShapedTypeGetRank(shaped); ++d)
@@ -112,7 +111,7 @@ static void find_sizes(tirx_builder *b, MlirValue array, MlirValue *out_sizes) {
 MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result) {
   MlirValue sizes[TIRX_MAX_LOOPS];
   find_sizes(b, array, sizes);
-  return allocate(b, tirx_type(array), sizes, is_result);
+  return tirx_allocate_array(b, tirx_type(array), sizes, is_result);
 }
 
 bool tirx_is_returned(tirx_arena *arena, MlirValue tensor) {
@@ -259,7 +258,8 @@ static MlirValue bufferize_concat(tirx_builder *b, MlirOperation op, MlirType ty
   for (intptr_t i = 1; i < tirx_operand_count(op); ++i)
     sizes[dimension] =
         tirx_add(b, sizes[dimension], tirx_array_size(b, tirx_operand(op, i), dimension));
-  MlirValue whole = allocate(b, type, sizes, tirx_is_returned(b->run->arena, tirx_result(op, 0)));
+  MlirValue whole =
+      tirx_allocate_array(b, type, sizes, tirx_is_returned(b->run->arena, tirx_result(op, 0)));
   MlirValue offset = tirx_index(b, 0);
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     MlirValue part = tirx_operand(op, i);

@@ -18,7 +18,9 @@ MlirType tirx_strided_type(MlirType shaped);
 MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension);
 // The value of a tensor.dim or memref.dim.
 MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim);
-// A buffer shaped like `array`: one that the caller provides, or else dense workspace.
+// A buffer that the caller provides, or else dense workspace. `sizes` has one for each dimension.
+MlirValue tirx_allocate_array(tirx_builder *b, MlirType shaped, const MlirValue *sizes,
+                              bool is_result);
 MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result);
 // Whether the function returns the tensor.
 bool tirx_is_returned(tirx_arena *arena, MlirValue tensor);

@@ -49,6 +49,7 @@ typedef struct {
   intptr_t output;
   const tirx_combiner *combiner;
   MlirType type;        // Of the accumulator: narrow floats are summed in f32.
+  MlirValue partials;   // The workspace of a split kernel.
   MlirValue term;       // A scalar of the member's body.
   MlirValue factors[2]; // If the terms are added products; in a contraction, A and then B.
 } tirx_sum;
@@ -58,6 +59,7 @@ typedef enum {
   TIRX_KERNEL_CONTRACTION, // Every sum is a product of an m x k and a k x n matrix.
   TIRX_KERNEL_REDUCTION,   // Any other sums.
   TIRX_KERNEL_RECURRENCE,  // A reduction that must take its steps as written, such as argmax.
+  TIRX_KERNEL_TOTAL,       // Reduces the partial sums of a split kernel.
 } tirx_kernel_kind;
 
 typedef struct {
@@ -72,6 +74,7 @@ typedef struct {
   // The axes that tiles span, in the order in which they usually do.
   int tiled_count;
   int tiled[TIRX_MAX_TILED_AXES];
+  int64_t parts; // If more than one, the tiled reduction axis is split among that many programs.
 
   tirx_map destinations; // A memref for each result that leaves the kernel.
   MlirValue filled;      // A memref output whose contents are not read, but taken to be `fill`.
@@ -85,16 +88,26 @@ const tirx_member *tirx_kernel_producer(const tirx_kernel *kernel, MlirValue val
 // The axis that subscripts an operand's dimension, or TIRX_NO_AXIS.
 int tirx_member_axis_at(const tirx_member *member, intptr_t operand, int dimension);
 
+// The tiled reduction axis, or TIRX_NO_AXIS.
+int tirx_kernel_reduced_axis(const tirx_kernel *kernel);
+// The parallel axes that may take several tiles, with the tiled ones last. Returns their count.
+int tirx_kernel_grid_axes(const tirx_kernel *kernel, int *out_axes);
+
 // What the user asked for; 0 where the cost model chooses.
 typedef struct {
   int64_t m, n, k;
+  int64_t parts;
   int64_t consumers;
 } tirx_tile_request;
 
+// The smallest power of two that is at least `extent` or `limit`.
+int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit);
 void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request, tirx_kernel *kernel);
 
 // Builds the launch. `sizes` holds each axis's extent, and every operand that is neither uniform
 // nor a member's result must be a memref by now.
 void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes);
+// The same for a kernel with several parts, which takes two launches.
+void tirx_kernel_build_split(tirx_builder *host, tirx_kernel *kernel, const MlirValue *sizes);
 
 #endif

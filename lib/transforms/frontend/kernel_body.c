@@ -7,13 +7,18 @@
 typedef struct {
   tirx_nest nest;
   tirx_arena *arena;
-  tirx_map results;      // The tirx_tiled of each member's result.
-  tirx_span parallel;    // The tiled parallel axes.
-  tirx_span accumulated; // What the reduction loops carry.
-  int reduced;           // The tiled reduction axis, if there is one.
+  tirx_map results;            // The tirx_tiled of each member's result.
+  tirx_span parallel;          // The tiled parallel axes.
+  tirx_span accumulated;       // What the reduction loops carry.
+  int reduced;                 // The tiled reduction axis, if there is one.
+  MlirValue part, part_length; // Of the tiled reduction axis, in a kernel that sums a part.
   intptr_t carried_count;
   MlirValue *carried; // Before, in or after the reduction loops, as the nest is.
 } builder;
+
+static bool is_partial(const tirx_kernel *kernel) {
+  return kernel->parts > 1 && kernel->kind != TIRX_KERNEL_TOTAL;
+}
 
 static tirx_scalar_code enter(builder *kb, const tirx_member *member) {
   kb->nest.b.location = mlirOperationGetLocation(member->op);
@@ -40,28 +45,34 @@ static MlirValue identity_of(tirx_builder *b, const tirx_sum *sum) {
   }
 }
 
-// The grid has the axes that take several tiles, with the tiled ones innermost.
 static void enter_grid(builder *kb) {
   tirx_nest *nest = &kb->nest;
   const tirx_kernel *kernel = nest->kernel;
-  int order[TIRX_MAX_LOOPS], count = 0;
   for (int axis = 0; axis < kernel->axis_count; ++axis)
-    if (!kernel->axes[axis].is_reduction && tirx_span_of(kernel, 1U << axis).rank == 0)
-      order[count++] = axis;
-  for (int d = 0; d < kb->parallel.rank; ++d)
-    order[count++] = kb->parallel.axes[d];
-  if (count == 0)
+    nest->origins[axis] = tirx_index(&nest->b, 0);
+  int order[TIRX_MAX_LOOPS], count = tirx_kernel_grid_axes(kernel, order);
+  int first = is_partial(kernel);
+  if (first + count == 0)
     return;
-  MlirValue sizes[TIRX_MAX_LOOPS];
-  int64_t steps[TIRX_MAX_LOOPS];
+  MlirValue sizes[TIRX_MAX_LOOPS] = {tirx_index(&nest->b, kernel->parts)};
+  int64_t steps[TIRX_MAX_LOOPS] = {1};
   for (int i = 0; i < count; ++i) {
-    sizes[i] = nest->sizes[order[i]];
-    steps[i] = kernel->axes[order[i]].tile;
+    sizes[first + i] = nest->sizes[order[i]];
+    steps[first + i] = kernel->axes[order[i]].tile;
   }
-  MlirBlock body = tirx_body(tirx_forall_create(&nest->b, count, sizes, steps), 0);
+  MlirBlock body = tirx_body(tirx_forall_create(&nest->b, first + count, sizes, steps), 0);
+  kb->part = tirx_argument(body, 0);
   for (int i = 0; i < count; ++i)
-    nest->origins[order[i]] = tirx_argument(body, i);
+    nest->origins[order[i]] = tirx_argument(body, first + i);
   nest->b = tirx_at_end(&nest->b, body);
+}
+
+// Where the current tile of a part is in a sum's workspace.
+static void locate_partials(builder *kb, tirx_tiled part, tirx_tiled *out_subscripts) {
+  int axes[TIRX_MAX_LOOPS], count = tirx_kernel_grid_axes(kb->nest.kernel, axes);
+  out_subscripts[0] = part;
+  for (int i = 0; i < count; ++i)
+    out_subscripts[i + 1] = tirx_tiled_coordinate(&kb->nest, axes[i]);
 }
 
 static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
@@ -86,6 +97,15 @@ static tirx_tiled wide_value(builder *kb, tirx_scalar_code *code, const tirx_sum
 }
 
 // The loop combines whole tiles, so threads exchange values only once, after it.
+static MlirValue accumulate(builder *kb, const tirx_sum *sum, MlirValue accumulator,
+                            tirx_tiled term) {
+  tirx_nest *nest = &kb->nest;
+  if (kb->reduced != TIRX_NO_AXIS)
+    term = tirx_tiled_mask(nest, term, kb->reduced, identity_of(&nest->b, sum));
+  return tirx_binary(&nest->b, sum->combiner->op, accumulator,
+                     tirx_tiled_arrange(nest, term, kb->accumulated));
+}
+
 static MlirValue combine_step(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
                               MlirValue accumulator) {
   tirx_nest *nest = &kb->nest;
@@ -99,10 +119,7 @@ static MlirValue combine_step(builder *kb, tirx_scalar_code *code, const tirx_su
   } else {
     term = wide_value(kb, code, sum, sum->term);
   }
-  if (kb->reduced != TIRX_NO_AXIS)
-    term = tirx_tiled_mask(nest, term, kb->reduced, identity_of(&nest->b, sum));
-  return tirx_binary(&nest->b, sum->combiner->op, accumulator,
-                     tirx_tiled_arrange(nest, term, kb->accumulated));
+  return accumulate(kb, sum, accumulator, term);
 }
 
 static void step_sums(builder *kb) {
@@ -127,6 +144,18 @@ static void step_sums(builder *kb) {
   }
 }
 
+static void step_total(builder *kb) {
+  tirx_nest *nest = &kb->nest;
+  tirx_tiled subscripts[TIRX_MAX_LOOPS];
+  locate_partials(kb, tirx_tiled_coordinate(nest, kb->reduced), subscripts);
+  for (intptr_t i = 0; i < kb->carried_count; ++i) {
+    const tirx_sum *sum = &nest->kernel->sums.items[i];
+    tirx_tiled term = tirx_tiled_load(nest, sum->partials, subscripts, true);
+    term.zero_padded = 1U << kb->reduced;
+    kb->carried[i] = accumulate(kb, sum, kb->carried[i], term);
+  }
+}
+
 static void step_recurrence(builder *kb) {
   tirx_scalar_code code = enter(kb, kb->nest.kernel->anchor);
   MlirOperation op = code.member->op;
@@ -144,14 +173,20 @@ static void step_recurrence(builder *kb) {
 static void build_loops(builder *kb, int count, const int *axes) {
   tirx_nest *nest = &kb->nest;
   if (count == 0) {
-    (nest->kernel->kind == TIRX_KERNEL_RECURRENCE ? step_recurrence : step_sums)(kb);
+    if (nest->kernel->kind == TIRX_KERNEL_TOTAL)
+      step_total(kb);
+    else
+      (nest->kernel->kind == TIRX_KERNEL_RECURRENCE ? step_recurrence : step_sums)(kb);
     return;
   }
   tirx_builder outside = nest->b;
-  MlirValue zero = tirx_index(&outside, 0);
+  MlirValue lower = tirx_index(&outside, 0), upper = nest->sizes[*axes];
+  if (is_partial(nest->kernel) && *axes == kb->reduced) {
+    lower = tirx_mul(&outside, kb->part, kb->part_length);
+    upper = tirx_binary(&outside, "arith.minsi", tirx_add(&outside, lower, kb->part_length), upper);
+  }
   MlirValue step = tirx_index(&outside, nest->kernel->axes[*axes].tile);
-  MlirOperation loop =
-      tirx_for(&outside, zero, nest->sizes[*axes], step, kb->carried_count, kb->carried);
+  MlirOperation loop = tirx_for(&outside, lower, upper, step, kb->carried_count, kb->carried);
   nest->b = tirx_at_end(&outside, tirx_body(loop, 0));
   nest->origins[*axes] = tirx_for_variable(loop);
   for (intptr_t i = 0; i < kb->carried_count; ++i)
@@ -192,8 +227,7 @@ static bool is_same_number(MlirValue left, MlirValue right) {
                                   : mlirAttributeEqual(a, b);
 }
 
-// Joins the accumulator and the output's initial value, and rounds once.
-static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum *sum) {
+static tirx_tiled reduce_accumulator(builder *kb, const tirx_sum *sum) {
   tirx_nest *nest = &kb->nest;
   tirx_tiled total = {kb->carried[sum - nest->kernel->sums.items], kb->parallel};
   for (int d = 0; d < kb->accumulated.rank; ++d) {
@@ -205,6 +239,20 @@ static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum
     tirx_set_text(tirx_definition(total.value), "kind", sum->combiner->kind);
     tirx_set_integer(tirx_definition(total.value), "axis", d);
   }
+  return total;
+}
+
+static void store_partials(builder *kb) {
+  tirx_tiled subscripts[TIRX_MAX_LOOPS];
+  locate_partials(kb, tirx_tiled_scalar(kb->part), subscripts);
+  TIRX_EACH (sum, kb->nest.kernel->sums)
+    tirx_tiled_store(&kb->nest, reduce_accumulator(kb, sum), sum->partials, subscripts);
+}
+
+// Joins the accumulator and the output's initial value, and rounds once.
+static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum *sum) {
+  tirx_nest *nest = &kb->nest;
+  tirx_tiled total = reduce_accumulator(kb, sum);
   MlirOperation op = sum->member->op;
   tirx_tiled initial = tirx_scalar_code_read(code, tirx_generic_input_count(op) + sum->output);
   if (!is_same_number(initial.value, identity_of(&nest->b, sum)))
@@ -255,15 +303,23 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
       return;
     parallel_axes |= 1U << axis;
   }
+  int reduced = tirx_kernel_reduced_axis(kernel);
+  MlirValue part_length = {0};
+  if (is_partial(kernel)) {
+    // Whole steps, so that only the axis's own end is ragged.
+    int64_t step = kernel->axes[reduced].tile, round = step * kernel->parts;
+    part_length = tirx_mul_by(
+        host, tirx_div_by(host, tirx_add_by(host, sizes[reduced], round - 1), round), step);
+  }
   MlirOperation launch = tirx_launch_create(host);
-  tirx_span reduced = tirx_span_of(kernel, ~parallel_axes);
+  bool reduces_tiles = kernel->kind == TIRX_KERNEL_REDUCTION || kernel->kind == TIRX_KERNEL_TOTAL;
   builder kb = {
       .nest = {.b = tirx_at_end(host, tirx_body(launch, 0)), .kernel = kernel, .sizes = sizes},
       .arena = host->run->arena,
       .parallel = tirx_span_of(kernel, parallel_axes),
-      .accumulated =
-          tirx_span_of(kernel, kernel->kind == TIRX_KERNEL_REDUCTION ? ~0U : parallel_axes),
-      .reduced = reduced.rank ? reduced.axes[0] : TIRX_NO_AXIS,
+      .accumulated = tirx_span_of(kernel, reduces_tiles ? ~0U : parallel_axes),
+      .reduced = reduced,
+      .part_length = part_length,
   };
   kb.carried_count = kernel->kind == TIRX_KERNEL_RECURRENCE
                          ? tirx_generic_output_count(kernel->anchor->op)
@@ -272,7 +328,10 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
   enter_grid(&kb);
   if (kernel->kind != TIRX_KERNEL_ELEMENTWISE)
     build_reduction(&kb);
-  TIRX_EACH (member, kernel->members)
-    finish_member(&kb, member);
+  if (is_partial(kernel))
+    store_partials(&kb);
+  else
+    TIRX_EACH (member, kernel->members)
+      finish_member(&kb, member);
   tirx_erase_dead(kb.arena, launch);
 }

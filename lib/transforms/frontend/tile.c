@@ -4,7 +4,7 @@
 #include "transforms/frontend/launches.h"
 #include "transforms/passes.h"
 
-enum { MAX_TILE_EXTENT = 1024, MAX_CONSUMERS = 4 };
+enum { MAX_TILE_EXTENT = 1024, MAX_CONSUMERS = 4, MAX_PARTS = 1024 };
 
 typedef struct {
   tirx_run *run;
@@ -24,6 +24,10 @@ static tirx_tile_request read_request(tirx_run *run) {
   if (request.consumers > MAX_CONSUMERS)
     tirx_fail(run, run->module, "consumers=%lld is too many; the limit is %d",
               (long long)request.consumers, MAX_CONSUMERS);
+  request.parts = tirx_pass_integer_option(run->pass, "split-k");
+  if (request.parts > MAX_PARTS)
+    tirx_fail(run, run->module, "split-k=%lld is too many parts; the limit is %d",
+              (long long)request.parts, MAX_PARTS);
   const char *option = tirx_pass_string_option(run->pass, "tile"), *text = option;
   if (*text && !(parse_extent(&text, 'x', &request.m) && parse_extent(&text, 'x', &request.n) &&
                  parse_extent(&text, '\0', &request.k)))
@@ -123,7 +127,10 @@ static void lower_kernel(tiler *t, MlirOperation op) {
   TIRX_EACH (member, kernel.members)
     assert_sizes_agree(&b, &kernel, member, sizes);
   MlirValue *buffers = allocate_results(&b, op, &kernel);
-  tirx_kernel_build(&b, &kernel, sizes);
+  if (kernel.parts > 1)
+    tirx_kernel_build_split(&b, &kernel, sizes);
+  else
+    tirx_kernel_build(&b, &kernel, sizes);
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
     if (buffers[i].ptr)
       mlirValueReplaceAllUsesOfWith(tirx_result(op, i), buffers[i]);
@@ -269,6 +276,17 @@ static void lower_arrays(tiler *t, MlirOperation function) {
   tirx_run_upstream(run, "cse,canonicalize,cse");
 }
 
+// Products outside any launch are the author's, whose loops this pass does not rewrite.
+static void refuse_to_retile(const tiler *t, MlirOperation function) {
+  tirx_ops products = tirx_collect(t->run->arena, function, "tile.mma");
+  TIRX_EACH (mma, products)
+    if ((t->request.m || t->request.parts > 1) && !tirx_enclosing(*mma, "tile.launch").ptr)
+      tirx_fail(t->run, *mma,
+                "%s applies to linalg contractions; this product is written on tiles, so change "
+                "its loops instead",
+                t->request.m ? "tile=" : "split-k=");
+}
+
 static void tile_module(tirx_run *run) {
   tiler t = {.run = run, .request = read_request(run)};
   MlirOperation function = tirx_host_function(run);
@@ -282,6 +300,7 @@ static void tile_module(tirx_run *run) {
     tirx_run_upstream(run, "lower-affine");
   if (tirx_is_array_program(function))
     lower_arrays(&t, function);
+  refuse_to_retile(&t, function);
   ops = tirx_collect(run->arena, function, NULL);
   TIRX_EACH (op, ops)
     if (tirx_is_only_for_arrays(*op))
@@ -319,7 +338,8 @@ const tirx_pass_def tirx_tile_pass = {
         "}\n"
         "```\n\n"
         "Narrow floats are summed in f32 and rounded once. What a fused producer makes of the "
-        "padding is masked before it is summed.\n\n"
+        "padding is masked before it is summed. A sum with few tiles and many steps is split: its "
+        "parts go to workspace, and a second kernel adds them in a fixed order.\n\n"
         "In a program that is written on tiles already, each outermost `scf.forall` gets a "
         "launch, and so does each run of other ops that write memory. Tiles, floats and loads "
         "from outside are repeated in the launches that use them.",
@@ -330,6 +350,9 @@ const tirx_pass_def tirx_tile_pass = {
              "MxNxK of one consumer's share of a contraction. Default: from the cost model."},
             {"consumers", TIRX_OPTION_INTEGER,
              "How many consumers share a tile, which has that many times M rows."},
+            {"split-k", TIRX_OPTION_INTEGER,
+             "How many programs share the K of a contraction's tile. Default: several if most SMs "
+             "would idle."},
         },
     .run = run_tile,
 };

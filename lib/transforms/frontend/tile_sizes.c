@@ -13,8 +13,13 @@ enum {
   LOAD_BYTES_PER_CYCLE = 56,  // From L2.
   EPILOGUE_ELEMENTS_PER_CYCLE = 16,
   TILE_START_CYCLES = 1000,
+  LAUNCH_CYCLES = 5000,
+  PARTIAL_BYTES_PER_CYCLE = 12, // Written by one kernel and read by the next.
 
-  // Two warpgroups with 128 registers a thread, or half of tensor memory.
+  MIN_PART_STEPS = 4,
+  MIN_SPLIT_STEPS = 32, // Of a sum that is not a contraction.
+
+  // Two warpgroups with 128 registers a thread.
   MMA_ACCUMULATOR_BYTES = 128 * 256 * 4,
   FMA_ACCUMULATOR_BYTES = 128 * 128 * 4,
   MMA_TILE_DEPTH = 64,
@@ -33,7 +38,7 @@ static int64_t extent_of(const tirx_kernel *kernel, int axis) {
   return mlirShapedTypeIsDynamicSize(extent) ? ASSUMED_EXTENT : tirx_max(extent, 1);
 }
 
-static int64_t covering_power_of_two(int64_t extent, int64_t limit) {
+int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit) {
   int64_t size = 1;
   while (size < extent && size < limit)
     size *= 2;
@@ -49,83 +54,128 @@ static bool uses_tensor_cores(const tirx_kernel *kernel) {
   return true;
 }
 
-// The time of the whole contraction, with the tiles that its axes have now.
+static double steps_along(const tirx_kernel *kernel, int axis) {
+  return ceil((double)extent_of(kernel, axis) / (double)kernel->axes[axis].tile);
+}
+
+static double count_steps(const tirx_kernel *kernel, bool of_reductions) {
+  double steps = 1;
+  for (int axis = 0; axis < kernel->axis_count; ++axis)
+    if (kernel->axes[axis].is_reduction == of_reductions)
+      steps *= steps_along(kernel, axis);
+  return steps;
+}
+
+// A split needs a dimension more in its workspace, and is only for SMs that would idle.
+static bool is_worth_splitting(const tirx_target *target, const tirx_kernel *kernel) {
+  int axes[TIRX_MAX_LOOPS];
+  return tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK &&
+         2 * count_steps(kernel, false) <= target->sm_count;
+}
+
+// As many parts as fill the SMs once, none of them empty.
+static int64_t parts_to_fill(const tirx_target *target, const tirx_kernel *kernel) {
+  double steps = steps_along(kernel, tirx_kernel_reduced_axis(kernel));
+  double parts = floor(fmin(target->sm_count / count_steps(kernel, false), steps / MIN_PART_STEPS));
+  return (int64_t)ceil(steps / ceil(steps / fmax(parts, 1)));
+}
+
+static int64_t accumulator_bytes(const tirx_kernel *kernel) {
+  int64_t bytes = 0;
+  TIRX_EACH (sum, kernel->sums)
+    bytes += tirx_max(tirx_element_bytes(sum->type), sizeof(float));
+  return bytes * kernel->axes[kernel->m].tile * kernel->axes[kernel->n].tile;
+}
+
+static int64_t tensor_memory_bytes(const tirx_target *target) {
+  return (int64_t)target->tensor_columns * TIRX_TENSOR_LANES * (int64_t)sizeof(float);
+}
+
+// The time of the whole contraction, with the tiles and parts that it has now.
 static double estimate_cycles(const tirx_target *target, const tirx_kernel *kernel) {
-  double tiles = 1, depth = 1;
-  for (int axis = 0; axis < kernel->axis_count; ++axis) {
-    double tile = (double)kernel->axes[axis].tile;
-    double steps = ceil((double)extent_of(kernel, axis) / tile);
-    if (kernel->axes[axis].is_reduction)
-      depth *= steps * tile;
-    else
-      tiles *= steps;
-  }
+  double parts = (double)kernel->parts, k_steps = steps_along(kernel, kernel->k);
+  double tiles = count_steps(kernel, false) * parts;
+  double depth = count_steps(kernel, true) / k_steps * ceil(k_steps / parts) *
+                 (double)kernel->axes[kernel->k].tile;
   double m = (double)kernel->axes[kernel->m].tile, n = (double)kernel->axes[kernel->n].tile;
   double products = (double)kernel->sums.count;
   double compute = uses_tensor_cores(kernel)
                        ? m * n / (target->mma_rows * TIRX_MMA_DEPTH * MMA_COLUMNS_PER_CYCLE)
                        : fmax(m * n / FMA_PER_CYCLE, (m + n) / FMA_OPERANDS_PER_CYCLE);
   double bytes = (double)tirx_element_bytes(tirx_type(kernel->sums.items[0].factors[0]));
-  double load = (m + products * n) * bytes / LOAD_BYTES_PER_CYCLE;
+  bool uses_tensor_memory = uses_tensor_cores(kernel) && target->mma == TIRX_MMA_TCGEN05;
+  // Each CTA of a pair loads half of B.
+  bool is_paired = uses_tensor_memory && steps_along(kernel, kernel->m) > 1 &&
+                   fmod(n, 2 * target->mma_column_unit) == 0;
+  double load = (m + products * n / (is_paired ? 2 : 1)) * bytes / LOAD_BYTES_PER_CYCLE;
   // Loads overlap the arithmetic, but count in full: they take their share of power and of L2.
-  double tile_cycles =
-      TILE_START_CYCLES + depth * (products * compute + load) + m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
-  return ceil(tiles / target->sm_count) * tile_cycles;
+  double loop = depth * (products * compute + load);
+  double epilogue = TILE_START_CYCLES + m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
+  // With room for two accumulators, one tile's epilogue runs during the next one's loop.
+  bool is_overlapped =
+      uses_tensor_memory && 2 * accumulator_bytes(kernel) <= tensor_memory_bytes(target);
+  double period = is_overlapped ? fmax(loop, epilogue) : loop + epilogue;
+  double cycles = (ceil(tiles / target->sm_count) - 1) * period + loop + epilogue;
+  if (kernel->parts > 1)
+    cycles += LAUNCH_CYCLES + tiles * (double)accumulator_bytes(kernel) / PARTIAL_BYTES_PER_CYCLE /
+                                  target->sm_count;
+  return cycles;
 }
 
-static void search_contraction_tile(tirx_run *run, int64_t consumers, tirx_kernel *kernel) {
+static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
+  int64_t m = kernel->axes[kernel->m].tile, n = kernel->axes[kernel->n].tile;
+  if (!uses_tensor_cores(kernel))
+    return accumulator_bytes(kernel) <= FMA_ACCUMULATOR_BYTES && m <= 2 * n && n <= 2 * m &&
+           !(n & (n - 1));
+  // Narrower tiles would use more SMs, but each would load as much of A and part lines of B.
+  return accumulator_bytes(kernel) <=
+             tirx_max(MMA_ACCUMULATOR_BYTES, tensor_memory_bytes(target)) &&
+         n * kernel->sums.count <= TIRX_MMA_MAX_COLUMNS &&
+         n >= tirx_covering_power_of_two(extent_of(kernel, kernel->n), LINE_COLUMNS);
+}
+
+// Makes `best` the fastest of itself and the candidates. `parts` is 0 for as many as fill the SMs.
+static void search_tiles(const tirx_target *target, int64_t consumers, int64_t parts,
+                         tirx_kernel *best) {
   // Of equally fast tiles the first wins. Columns fill whole swizzle atoms or divide one.
   static const int64_t rows[] = {128, 64, 256, 32, 16};
   static const int64_t columns[] = {256, 192, 128, 64, 32, 16};
-  bool tensor_cores = uses_tensor_cores(kernel);
-  int64_t row_unit = (tensor_cores ? run->target->mma_rows : 1) * tirx_max(consumers, 1);
-  int64_t accumulator_bytes = 0;
-  TIRX_EACH (sum, kernel->sums)
-    accumulator_bytes += tirx_max(tirx_element_bytes(sum->type), sizeof(float));
-
-  tirx_kernel_axis *m = &kernel->axes[kernel->m], *n = &kernel->axes[kernel->n];
-  int64_t depth = covering_power_of_two(extent_of(kernel, kernel->k), MMA_TILE_DEPTH);
-  kernel->axes[kernel->k].tile = tensor_cores ? tirx_max(depth, TIRX_MMA_DEPTH) : FMA_TILE_DEPTH;
-  int64_t best_rows = tirx_round_up(columns[TIRX_COUNT(columns) - 1], row_unit);
-  int64_t best_columns = columns[TIRX_COUNT(columns) - 1];
-  // Narrower tiles would use more SMs, but each would load as much of A and part lines of B.
-  int64_t fewest_columns =
-      tensor_cores ? covering_power_of_two(extent_of(kernel, kernel->n), LINE_COLUMNS) : 0;
-  double best_cycles = INFINITY;
+  int64_t row_unit = (uses_tensor_cores(best) ? target->mma_rows : 1) * tirx_max(consumers, 1);
+  tirx_kernel trial = *best;
   for (intptr_t i = 0; i < TIRX_COUNT(rows); ++i)
     for (intptr_t j = 0; j < TIRX_COUNT(columns); ++j) {
-      m->tile = tirx_round_up(rows[i], row_unit);
-      n->tile = columns[j];
-      int64_t bytes = m->tile * n->tile * accumulator_bytes;
-      bool fits = tensor_cores ? bytes <= MMA_ACCUMULATOR_BYTES &&
-                                     n->tile * kernel->sums.count <= TIRX_MMA_MAX_COLUMNS
-                               : bytes <= FMA_ACCUMULATOR_BYTES && m->tile <= 2 * n->tile &&
-                                     n->tile <= 2 * m->tile && !(n->tile & (n->tile - 1));
-      double cycles = estimate_cycles(run->target, kernel);
-      if (fits && n->tile >= fewest_columns && cycles < best_cycles) {
-        best_cycles = cycles;
-        best_rows = m->tile;
-        best_columns = n->tile;
-      }
+      trial.axes[trial.m].tile = tirx_round_up(rows[i], row_unit);
+      trial.axes[trial.n].tile = columns[j];
+      trial.parts = parts ? parts : parts_to_fill(target, &trial);
+      // Where none is a candidate, the last and smallest stays.
+      if (!is_candidate(target, best) ||
+          (is_candidate(target, &trial) &&
+           estimate_cycles(target, &trial) < estimate_cycles(target, best)))
+        *best = trial;
     }
-  m->tile = best_rows;
-  n->tile = best_columns;
 }
 
-static void choose_contraction_tile(tirx_run *run, const tirx_tile_request *request,
+static void choose_contraction_tile(const tirx_target *target, const tirx_tile_request *request,
                                     tirx_kernel *kernel) {
-  if (request->m) {
-    kernel->axes[kernel->m].tile = request->m * tirx_max(request->consumers, 1);
-    kernel->axes[kernel->n].tile = request->n;
-    kernel->axes[kernel->k].tile = request->k;
-  } else {
-    search_contraction_tile(run, request->consumers, kernel);
-  }
   // In this order, A is m x k, B is k x n and the result is m x n.
   kernel->tiled_count = 3;
   kernel->tiled[0] = kernel->m;
   kernel->tiled[1] = kernel->k;
   kernel->tiled[2] = kernel->n;
+  kernel->parts = tirx_max(request->parts, 1);
+  if (request->m) {
+    kernel->axes[kernel->m].tile = request->m * tirx_max(request->consumers, 1);
+    kernel->axes[kernel->n].tile = request->n;
+    kernel->axes[kernel->k].tile = request->k;
+    return;
+  }
+  int64_t depth = tirx_covering_power_of_two(extent_of(kernel, kernel->k), MMA_TILE_DEPTH);
+  kernel->axes[kernel->k].tile =
+      uses_tensor_cores(kernel) ? tirx_max(depth, TIRX_MMA_DEPTH) : FMA_TILE_DEPTH;
+  kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile = ASSUMED_EXTENT; // No candidate.
+  search_tiles(target, request->consumers, kernel->parts, kernel);
+  if (request->parts <= 0 && is_worth_splitting(target, kernel))
+    search_tiles(target, request->consumers, 0, kernel);
 }
 
 // Axes in the order in which they deserve a share of the tile.
@@ -201,7 +251,7 @@ static int64_t vector_tile_elements(const tirx_kernel *kernel) {
   TIRX_EACH (member, kernel->members)
     for (intptr_t i = 0; i < tirx_operand_count(member->op); ++i)
       widest = tirx_max(widest, tirx_element_bytes(tirx_type(tirx_operand(member->op, i))));
-  return tirx_min(VECTOR_TILE_ELEMENTS, VECTOR_TILE_BYTES / covering_power_of_two(widest, 8));
+  return tirx_min(VECTOR_TILE_ELEMENTS, VECTOR_TILE_BYTES / tirx_covering_power_of_two(widest, 8));
 }
 
 static void choose_vector_tile(tirx_kernel *kernel) {
@@ -216,7 +266,7 @@ static void choose_vector_tile(tirx_kernel *kernel) {
       limit = SHARED_ROW;
     else if (count == 0 && order.count > 1 && mlirShapedTypeIsDynamicSize(axis->extent))
       limit = DYNAMIC_ROW;
-    axis->tile = covering_power_of_two(extent_of(kernel, order.axes[count]), limit);
+    axis->tile = tirx_covering_power_of_two(extent_of(kernel, order.axes[count]), limit);
     room /= axis->tile;
   }
   while (count > 0)
@@ -225,8 +275,12 @@ static void choose_vector_tile(tirx_kernel *kernel) {
 
 void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
                               tirx_kernel *kernel) {
-  if (kernel->kind == TIRX_KERNEL_CONTRACTION)
-    choose_contraction_tile(run, request, kernel);
-  else
-    choose_vector_tile(kernel);
+  if (kernel->kind == TIRX_KERNEL_CONTRACTION) {
+    choose_contraction_tile(run->target, request, kernel);
+    return;
+  }
+  choose_vector_tile(kernel);
+  if (tirx_kernel_reduced_axis(kernel) != TIRX_NO_AXIS && request->parts != 1 &&
+      is_worth_splitting(run->target, kernel) && count_steps(kernel, true) >= MIN_SPLIT_STEPS)
+    kernel->parts = parts_to_fill(run->target, kernel);
 }

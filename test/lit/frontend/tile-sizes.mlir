@@ -1,6 +1,7 @@
 // DEFINE: %{run} = tirx-opt %s --tirx-normalize --tirx-tile
 // RUN: %{run} --entry=large --arch=sm_90a | FileCheck %s --check-prefix=LARGE
-// RUN: %{run} --entry=large --arch=sm_100a | FileCheck %s --check-prefix=LARGE
+// RUN: %{run} --entry=large --arch=sm_100a | FileCheck %s --check-prefix=TWO_CONSUMERS
+// RUN: %{run} --entry=shallow --arch=sm_100a | FileCheck %s --check-prefix=LARGE
 // RUN: %{run} --entry=small --arch=sm_90a | FileCheck %s --check-prefix=SMALL90
 // RUN: %{run} --entry=small --arch=sm_100a | FileCheck %s --check-prefix=SMALL100
 // RUN: %{run} --entry=single | FileCheck %s --check-prefix=SINGLE
@@ -10,11 +11,18 @@
 // RUN: not %{run}=tile=0x256x64 --entry=large 2>&1 | FileCheck %s --check-prefix=MALFORMED
 
 // LARGE: tile.mma {{.*}} : tensor<128x64xbf16>, tensor<64x256xbf16> -> tensor<128x256xf32>
+// TWO_CONSUMERS: tile.mma {{.*}} -> tensor<256x256xf32>
 // ASKED: tile.mma {{.*}} : tensor<128x32xbf16>, tensor<32x128xbf16> -> tensor<128x128xf32>
 // MALFORMED: error: {{.*}}MxNxK
 !large = memref<8192x8192xbf16>
 func.func @large(%a: !large, %b: !large, %c: !large) {
   linalg.matmul ins(%a, %b : !large, !large) outs(%c : !large)
+  return
+}
+
+// A short loop would not make up for an epilogue that nothing hides.
+func.func @shallow(%a: memref<8192x256xbf16>, %b: memref<256x8192xbf16>, %c: !large) {
+  linalg.matmul ins(%a, %b : memref<8192x256xbf16>, memref<256x8192xbf16>) outs(%c : !large)
   return
 }
 

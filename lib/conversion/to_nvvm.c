@@ -30,6 +30,7 @@ static void check_launch(tirx_run *run, MlirOperation launch) {
 static const char *kernel_name(tirx_run *run, MlirOperation launch) {
   const char *stated = tirx_text(launch, "name");
   bool is_plain = (*stated >= 'a' && *stated <= 'z') || (*stated >= 'A' && *stated <= 'Z');
+  is_plain &= strcmp(stated, "WARP_SZ") != 0; // PTX's one predefined name without a %.
   char *base = tirx_arena_format(
       run->arena, "%s%s", is_plain && strncmp(stated, "tirx_", 5) != 0 ? "" : "kernel_", stated);
   for (char *letter = base; *letter; ++letter)

@@ -1,5 +1,5 @@
 add_library(tirx_emit STATIC
-  assembler.c backend.c bytes.c compiler.c driver.c guard.c legality.c request.c source.c toolkit.c)
+  assembler.c backend.c bytes.c compiler.c driver.c guard.c legality.c lines.c request.c source.c toolkit.c)
 target_link_libraries(tirx_emit PUBLIC tirx_frontend tirx_transforms tirx_conversion tirx_dialects)
 
 # The last places to look, after the environment, PATH and the CUDA toolkit.

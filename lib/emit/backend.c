@@ -3,6 +3,7 @@
 #include "bridge/tool.h"
 #include "emit/guard.h"
 #include "emit/legality.h"
+#include "emit/lines.h"
 #include "emit/toolkit.h"
 #include "ir/ir.h"
 
@@ -198,8 +199,10 @@ static void run_backend(void *user_data) {
 bool tirx_backend_emit(tirx_pass *pass, MlirOperation module, const char *arch, bool as_ptx,
                        tirx_bytes *output) {
   backend job = {module, mlirOperationGetLocation(module), .as_ptx = as_ptx, .output = output};
-  if (!tirx_check_nvvm(module, arch) || !tirx_pass_run_pipeline(pass, module, preparation) ||
-      !create_machine(&job, arch))
+  if (!tirx_check_nvvm(module, arch))
+    return false;
+  tirx_simplify_locations(module);
+  if (!tirx_pass_run_pipeline(pass, module, preparation) || !create_machine(&job, arch))
     return false;
   job.context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(job.context, forward_diagnostic, &job);

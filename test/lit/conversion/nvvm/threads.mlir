@@ -119,5 +119,8 @@ func.func @main(%a: !vector, %c: !vector, %i: index, %scale: f32, %flag: i1) {
   }
   tile.launch "1st-try" stage allocated warps 1 {
   }
+  // CHECK-LABEL: llvm.func @kernel_WARP_SZ(
+  tile.launch "WARP_SZ" stage allocated warps 1 {
+  }
   return
 }

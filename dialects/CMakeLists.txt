@@ -8,6 +8,7 @@ add_library(tirx_dialects STATIC
   tile/compute_ops.c
   tile/launch_ops.c
   tile/shape_ops.c
+  tile/thread_ops.c
   tile/tile.c
   tile/types.c)
 target_link_libraries(tirx_dialects PUBLIC tirx_bridge tirx_layout)

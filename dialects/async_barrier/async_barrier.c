@@ -78,7 +78,8 @@ static bool verify_role(MlirOperation op) {
   if (end_warp(op) > MAX_WARPS)
     return tirx_emit_op_error(op, "reaches past the %d warps that a CTA can have", MAX_WARPS);
   for (MlirOperation other = tirx_op_previous(op); other.ptr; other = tirx_op_previous(other))
-    if (op_is_named(other, "async_barrier.role") && first_warp(other) < end_warp(op) &&
+    if (op_is_named(other, "async_barrier.role") && has_attribute(op, "first_warp") &&
+        has_attribute(other, "first_warp") && first_warp(other) < end_warp(op) &&
         first_warp(op) < end_warp(other))
       return tirx_emit_op_error(op, "shares warps with the role %s",
                                 tirx_attribute_text(attribute_named(other, "name")).text);
@@ -135,12 +136,13 @@ static const tirx_op_def channel_ops[] = {
     {.name = "async_barrier.role",
      .summary = "Code that only some of a kernel's warps run",
      .description = "A role stands directly in a launch and shares no warp with another. "
-                    "`registers` is each thread's budget, a multiple of 8 from 24 to 256.",
+                    "`registers` is each thread's budget, a multiple of 8 from 24 to 256. "
+                    "`--tirx-place` fills in a missing `first_warp`.",
      .example = "async_barrier.role \"load\" first_warp 8 warps 4 registers 40 {\n}",
-     .syntax = "$name `first_warp` $first_warp `warps` $warps (`registers` $registers^)? "
+     .syntax = "$name (`first_warp` $first_warp^)? `warps` $warps (`registers` $registers^)? "
                "attr-dict-with-keyword $body",
      .attributes = {{"name", &tirx_kind_string},
-                    {"first_warp", &tirx_kind_count},
+                    {"first_warp", &tirx_kind_count, TIRX_OPTIONAL},
                     {"warps", &tirx_kind_positive},
                     {"registers", &tirx_kind_positive, TIRX_OPTIONAL}},
      .regions = {"body"},

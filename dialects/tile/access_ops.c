@@ -133,7 +133,7 @@ static bool verify_copy_in(MlirOperation op) {
     if (mlirDenseI64ArrayGetElement(axes, i) < i ||
         mlirDenseI64ArrayGetElement(axes, i) > i + 2 - count)
       return tirx_emit_op_error(op, "needs 'multicast' to be [0], [1] or [0, 1]");
-  if (!has_keyword(op, "dispatch", "plain") && !pads_with_zero(op))
+  if (has_attribute(op, "dispatch") && !has_keyword(op, "dispatch", "plain") && !pads_with_zero(op))
     return tirx_emit_op_error(op, "can pad only with zero by tma or cp_async: use plain");
   return true;
 }
@@ -229,7 +229,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
          "Only a `plain` copy pads with anything but zero. `threads` says which thread moves which "
          "element. `signal` names the slot of a channel, or the mbarrier, that the copy completes "
          "on. The types of the indices follow the global's if one is a tile, and that of the "
-         "signal follows the buffer's if it is not a channel.\n\n"
+         "signal follows the buffer's if it is not a channel. `--tirx-place` fills in a missing dispatch, `threads`, and the signal of a copy into an acquired slot.\n\n"
          "`multicast` lists the axes of the cluster along which every CTA makes this same copy; "
          "each then "
          "fetches a part for all. A `paired` copy signals the mbarrier in the first CTA of its "
@@ -237,7 +237,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
      .example = "tile.copy_in tma %a[%i, %j] to %buffer signal %channel[%slot] : memref<?x?xbf16> "
                 "-> memref<128x64xbf16, #shared, #tile.space<shared>>",
      .syntax =
-         "$dispatch " WINDOW "`to` $buffer (`signal` $signal^ `[` $slot `]`)? (`paired` $paired^)? "
+         "($dispatch^)? " WINDOW "`to` $buffer (`signal` $signal^ `[` $slot `]`)? (`paired` $paired^)? "
          "(`multicast` $multicast^)? " DIMS PAD ALIGN THREADS
          "attr-dict `:` type($global) (`,` type($indices)^)? `->` type($buffer) "
          "(`,` type($signal)^)?",
@@ -246,7 +246,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
                   {"indices", &any_index, TIRX_VARIADIC},
                   {"signal", &tirx_kind_signal, TIRX_OPTIONAL, .effects = TIRX_EFFECT_WRITE},
                   {"slot", &tirx_kind_index, TIRX_OPTIONAL}},
-     .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "cp_async", "tma")},
+     .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "cp_async", "tma"), TIRX_OPTIONAL},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"pad", &scalar, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
@@ -262,12 +262,13 @@ const tirx_op_def tirx_tile_access_ops[] = {
                     "itself or the role copies as one. The rest is as for `tile.copy_in`.",
      .example = "tile.copy_out tma %buffer to %a[%i, %j] : memref<128x64xbf16, #shared, "
                 "#tile.space<shared>> -> memref<?x?xbf16>",
-     .syntax = "$dispatch $buffer `to` " WINDOW DIMS ALIGN THREADS "(`scope` $scope^)? attr-dict "
-               "`:` type($buffer) `->` type($global)",
+     .syntax =
+         "($dispatch^)? $buffer `to` " WINDOW DIMS ALIGN THREADS "(`scope` $scope^)? attr-dict "
+         "`:` type($buffer) `->` type($global)",
      .operands = {{"global", &tirx_kind_global, .effects = TIRX_EFFECT_WRITE},
                   {"buffer", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
                   {"indices", &tirx_kind_index, TIRX_VARIADIC}},
-     .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "tma")},
+     .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "tma"), TIRX_OPTIONAL},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
                     {"threads", &layout, TIRX_OPTIONAL},

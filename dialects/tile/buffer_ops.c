@@ -28,6 +28,9 @@ static bool verify_reuse(MlirOperation op) {
   if (tirx_memref_space(operand_type(op, 0)) != TIRX_SPACE_SHARED ||
       tirx_memref_space(result_type(op)) != TIRX_SPACE_SHARED)
     return tirx_emit_op_error(op, "works only in shared memory");
+  if (!tirx_attr_is_layout(mlirMemRefTypeGetLayout(operand_type(op, 0))) ||
+      !tirx_attr_is_layout(mlirMemRefTypeGetLayout(result_type(op))))
+    return tirx_emit_op_error(op, "needs both buffers to state their layouts");
   return tirx_verify_layouts(op);
 }
 
@@ -42,7 +45,8 @@ static bool verify_write(MlirOperation op) {
 const tirx_op_def tirx_tile_buffer_ops[] = {
     {.name = "tile.alloc",
      .summary = "An uninitialized buffer, inside a launch",
-     .description = "`--tirx-allocate` assigns the `offset`: in bytes of shared memory, or in "
+     .description = "Without a layout, it gets the one that its users need from `--tirx-place`. "
+                    "`--tirx-allocate` assigns the `offset`: in bytes of shared memory, or in "
                     "columns of tensor memory.",
      .example = "%staging = tile.alloc \"a\" offset 1024 : memref<128x64xbf16, #shared, "
                 "#tile.space<shared>>",
@@ -55,7 +59,10 @@ const tirx_op_def tirx_tile_buffer_ops[] = {
 
     {.name = "tile.view",
      .summary = "A part of a buffer",
-     .description = "The part begins at the offsets and spans the source's last dimensions.",
+     .description =
+         "The part begins at the offsets and spans the source's last dimensions. Without a layout, "
+         "it gets that of the part. Where a dimension is laid out in blocks, an offset that is not "
+         "a constant must keep the part inside a block or at the start of one.",
      .example = "%stage = tile.view %ring[%slot, %c0, %c0] : memref<4x128x64xbf16, #ring, "
                 "#tile.space<shared>> -> memref<128x64xbf16, #shared, #tile.space<shared>>",
      .syntax = "$source `[` $offsets `]` attr-dict `:` type($source) `->` type($result)",

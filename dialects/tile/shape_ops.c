@@ -42,6 +42,9 @@ static int64_t transposed_from(MlirOperation op, int64_t dimension) {
 }
 
 static bool verify_transposed_buffer(MlirOperation op, const int64_t *permutation) {
+  if (!tirx_attr_is_layout(mlirMemRefTypeGetLayout(operand_type(op, 0))) ||
+      !tirx_attr_is_layout(mlirMemRefTypeGetLayout(result_type(op))))
+    return true;
   tirx_shape shape = tirx_verified_shape(operand_type(op, 0));
   tirx_layout expected = tirx_layout_attr_value(mlirMemRefTypeGetLayout(operand_type(op, 0)));
   tirx_layout given = tirx_layout_attr_value(mlirMemRefTypeGetLayout(result_type(op)));

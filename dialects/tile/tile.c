@@ -70,11 +70,12 @@ const tirx_dialect_def tirx_tile_dialect = {
         "`#layout.tile` |\n"
         "| global | a ranked memref in the default memory space, with an identity or strided "
         "layout |\n"
-        "| buffer | a static memref with a `#layout.tile` and a `#tile.space` |\n\n"
+        "| buffer | a static memref with a `#tile.space`; once placed, its layout is a "
+        "`#layout.tile` |\n\n"
         "The first pass to run records `tile.target` and `tile.version` on the module.",
     .op_tables = (const tirx_op_def *const[]){tirx_tile_launch_ops, tirx_tile_access_ops,
                                               tirx_tile_compute_ops, tirx_tile_shape_ops,
-                                              tirx_tile_buffer_ops, NULL},
+                                              tirx_tile_buffer_ops, tirx_tile_thread_ops, NULL},
     .attributes = (const tirx_payload_def *const[]){&space_def, NULL},
     .verify_attribute = verify_attribute,
 };

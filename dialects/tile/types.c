@@ -34,18 +34,21 @@ static bool is_tile(MlirType type) {
   return mlirAttributeIsNull(encoding) || tirx_attr_is_layout(encoding);
 }
 
+static bool states_no_layout(MlirType memref) {
+  MlirAttribute layout = mlirMemRefTypeGetLayout(memref);
+  return mlirAttributeIsAAffineMap(layout) &&
+         mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout));
+}
+
 static bool is_global(MlirType type) {
   if (!mlirTypeIsAMemRef(type) || !mlirAttributeIsNull(mlirMemRefTypeGetMemorySpace(type)))
     return false;
-  MlirAttribute layout = mlirMemRefTypeGetLayout(type);
-  return mlirAttributeIsAAffineMap(layout)
-             ? mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout))
-             : mlirAttributeIsAStridedLayout(layout);
+  return states_no_layout(type) || mlirAttributeIsAStridedLayout(mlirMemRefTypeGetLayout(type));
 }
 
 static bool is_buffer(MlirType type) {
   return tirx_memref_space(type) != TIRX_SPACE_GLOBAL && has_tile_shape(type, TIRX_MAX_RANK) &&
-         tirx_attr_is_layout(mlirMemRefTypeGetLayout(type));
+         (states_no_layout(type) || tirx_attr_is_layout(mlirMemRefTypeGetLayout(type)));
 }
 
 static bool is_shared_buffer(MlirType type) {
@@ -64,7 +67,7 @@ const tirx_type_kind tirx_kind_tile = {
 const tirx_type_kind tirx_kind_global = {
     "a global (a ranked, strided memref in the default memory space)", is_global};
 const tirx_type_kind tirx_kind_buffer = {
-    "a buffer (a static memref with a #layout.tile and a #tile.space)", is_buffer};
+    "a buffer (a static memref with a #tile.space, and a #layout.tile or no layout)", is_buffer};
 const tirx_type_kind tirx_kind_shared_buffer = {"a buffer in shared memory", is_shared_buffer};
 const tirx_type_kind tirx_kind_tensor_buffer = {"a buffer in tensor memory", is_tensor_buffer};
 
@@ -89,7 +92,7 @@ static bool verify_layout(MlirOperation op, MlirType type) {
   tirx_layout_storage storage = TIRX_STORAGE_REGISTERS;
   if (is_tile(type)) {
     layout = mlirRankedTensorTypeGetEncoding(type);
-  } else if (is_buffer(type)) {
+  } else if (is_buffer(type) && !states_no_layout(type)) {
     layout = mlirMemRefTypeGetLayout(type);
     storage = is_shared_buffer(type) ? TIRX_STORAGE_SHARED : TIRX_STORAGE_TENSOR;
   }

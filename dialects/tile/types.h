@@ -7,7 +7,7 @@
 #include "dialects/tile/tile.h"
 
 extern const tirx_op_def tirx_tile_launch_ops[], tirx_tile_access_ops[], tirx_tile_compute_ops[],
-    tirx_tile_shape_ops[], tirx_tile_buffer_ops[];
+    tirx_tile_shape_ops[], tirx_tile_buffer_ops[], tirx_tile_thread_ops[];
 
 extern const tirx_type_kind tirx_kind_element, tirx_kind_tile, tirx_kind_global, tirx_kind_buffer,
     tirx_kind_shared_buffer, tirx_kind_tensor_buffer;

@@ -25,6 +25,10 @@ static const access_kind *kind_of(MlirOperation op) {
 
 bool tirx_is_access(MlirOperation op) { return kind_of(op); }
 
+bool tirx_is_copy(MlirOperation op) {
+  return tirx_is(op, "tile.copy_in") || tirx_is(op, "tile.copy_out");
+}
+
 tirx_access tirx_access_of(MlirOperation op) {
   const access_kind *kind = kind_of(op);
   tirx_access access = {.op = op};

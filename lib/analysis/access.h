@@ -24,6 +24,7 @@ typedef struct {
 } tirx_access;
 
 bool tirx_is_access(MlirOperation op);
+bool tirx_is_copy(MlirOperation op); // copy_in or copy_out
 tirx_access tirx_access_of(MlirOperation op);
 // Whether the tile's last dimension runs along the global's last.
 bool tirx_access_runs_along_rows(const tirx_access *access);

@@ -10,6 +10,12 @@ static int64_t total(tirx_claims claims, int64_t reserved) {
   return reserved;
 }
 
+int64_t tirx_mbarrier_count(MlirOperation op) {
+  if (tirx_is(op, "async_barrier.channel"))
+    return 2 * tirx_integer(op, "depth", 0);
+  return tirx_is(op, "async_barrier.mbarriers") ? tirx_integer(op, "size", 0) : 0;
+}
+
 bool tirx_claims_fit(tirx_run *run, tirx_space space, tirx_claims claims, int64_t reserved) {
   return total(claims, reserved) <= capacity(run, space);
 }

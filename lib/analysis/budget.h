@@ -15,6 +15,9 @@ typedef struct {
 
 typedef TIRX_LIST(tirx_claim) tirx_claims;
 
+// The mbarriers that an op declares: two for each slot of a channel.
+int64_t tirx_mbarrier_count(MlirOperation op);
+
 bool tirx_claims_fit(tirx_run *run, tirx_space space, tirx_claims claims, int64_t reserved);
 // Fails, with a note at each buffer, unless they fit.
 void tirx_require_fit(tirx_run *run, MlirOperation launch, tirx_space space, tirx_claims claims,

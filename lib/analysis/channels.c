@@ -1,7 +1,18 @@
 #include "analysis/channels.h"
 
+#include "analysis/budget.h"
 #include "analysis/memory.h"
 #include "analysis/schedule.h"
+
+void tirx_require_barriers_outermost(tirx_run *run, MlirOperation launch) {
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    if (tirx_mbarrier_count(*op) && tirx_parent(*op).ptr != launch.ptr)
+      tirx_fail(run, *op,
+                "%s must be declared directly in its launch, because the whole CTA waits for its "
+                "initialization",
+                tirx_is(*op, "async_barrier.channel") ? "a channel" : "an mbarrier");
+}
 
 MlirValue tirx_channel_of(tirx_arena *arena, MlirValue buffer) {
   tirx_ops users = tirx_users(arena, buffer);
@@ -9,6 +20,15 @@ MlirValue tirx_channel_of(tirx_arena *arena, MlirValue buffer) {
     if (tirx_is(*user, "async_barrier.channel"))
       return tirx_result(*user, 0);
   return (MlirValue){0};
+}
+
+bool tirx_crosses_roles(tirx_arena *arena, MlirValue buffer) {
+  tirx_ops accessors =
+      tirx_accessors(arena, tirx_enclosing(tirx_definition(buffer), "tile.launch"), buffer);
+  TIRX_EACH (op, accessors)
+    if (tirx_team_of(*op).ptr != tirx_team_of(accessors.items[0]).ptr)
+      return true;
+  return false;
 }
 
 tirx_ops tirx_channel_ops(tirx_arena *arena, MlirOperation scope, MlirValue channel,
@@ -42,15 +62,18 @@ tirx_ops tirx_round_of(tirx_arena *arena, MlirOperation acquire) {
   return round;
 }
 
+bool tirx_uses_async_proxy(MlirOperation op) {
+  return tirx_is(op, "tile.mma_into") || tirx_is(op, "async_barrier.try_cancel") || tirx_text_is(op, "dispatch", "tma") ||
+         tirx_text_is(op, "dispatch", "wgmma");
+}
+
 static bool has_reader(tirx_arena *arena, MlirValue buffer, bool is_async) {
   if (tirx_space_of(buffer) != TIRX_SPACE_SHARED)
     return false;
   tirx_ops accessors =
       tirx_accessors(arena, tirx_enclosing(tirx_definition(buffer), "tile.launch"), buffer);
   TIRX_EACH (op, accessors) {
-    bool uses_async_proxy =
-        tirx_agent_of(*op) != TIRX_AGENT_THREADS || tirx_text_is(*op, "dispatch", "wgmma");
-    if (!tirx_writes_to(*op, buffer) && uses_async_proxy == is_async)
+    if (!tirx_writes_to(*op, buffer) && tirx_uses_async_proxy(*op) == is_async)
       return true;
   }
   return false;

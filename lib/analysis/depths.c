@@ -23,6 +23,7 @@ typedef struct {
   tirx_run *run;
   tirx_schedule *schedule;
   tirx_ops allocs;
+  int64_t stated_barriers; // The mbarriers that the author declared, also as channels.
 } planner;
 
 static tirx_claims claims_on(const planner *plan, tirx_space space) {
@@ -42,6 +43,7 @@ static int64_t reserved(const planner *plan, tirx_space space) {
   // Cluster launch control's channel comes later.
   int64_t bytes = TIRX_RESERVED_SHARED_BYTES +
                   TIRX_CANCEL_DEPTH * (TIRX_CANCEL_ANSWER_BYTES + 2 * TIRX_MBARRIER_BYTES);
+  bytes += plan->stated_barriers * TIRX_MBARRIER_BYTES;
   TIRX_EACH (handoff, *plan->schedule)
     bytes += 2 * handoff->depth * TIRX_MBARRIER_BYTES;
   return space == TIRX_SPACE_SHARED ? bytes : 0;
@@ -84,6 +86,9 @@ void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *sche
   } steps[] = {{INNER_LOADS, 4}, {STORES, 2}, {OTHERS, 2},
                {INNER_LOADS, 6}, {STORES, 4}, {INNER_LOADS, INT64_MAX}};
   planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    plan.stated_barriers += tirx_mbarrier_count(*op);
   TIRX_EACH (handoff, *schedule)
     if (stages && handoff->is_innermost && handoff->useful_depth > 1)
       handoff->depth = handoff->useful_depth = stages;

@@ -191,7 +191,8 @@ static int64_t useful_depth(planner *plan, const tirx_handoff *handoff) {
 static void plan_buffer(planner *plan, MlirOperation alloc) {
   tirx_run *run = plan->run;
   MlirValue buffer = tirx_result(alloc, 0);
-  if (tirx_channel_of(run->arena, buffer).ptr)
+  if (tirx_channel_of(run->arena, buffer).ptr || tirx_has(alloc, TIRX_MANUAL_ATTRIBUTE) ||
+      tirx_crosses_roles(run->arena, buffer))
     return;
   tirx_ops accessors = tirx_accessors(run->arena, plan->launch, buffer);
   if (!accessors.count)
@@ -219,7 +220,9 @@ static void plan_buffer(planner *plan, MlirOperation alloc) {
                           .consumer = side_of(plan, accessors, second),
                           .depth = 1};
   TIRX_PUSH(run->arena, &handoff.allocs, alloc);
-  find_rounds(plan, &handoff, accessors, mlirOperationGetBlock(alloc));
+  MlirOperation team = tirx_team_of(accessors.items[0]);
+  find_rounds(plan, &handoff, accessors,
+              tirx_is_within(alloc, team) ? mlirOperationGetBlock(alloc) : tirx_body(team, 0));
   handoff.useful_depth = useful_depth(plan, &handoff);
   if (second == TIRX_AGENT_STORER) {
     if (first != TIRX_AGENT_THREADS)

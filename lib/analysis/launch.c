@@ -1,5 +1,8 @@
 #include "analysis/launch.h"
 
+#include "analysis/access.h"
+#include "analysis/memory.h"
+
 static const struct {
   const char *name;
   const char *pass; // That reaches it.
@@ -20,6 +23,21 @@ static tirx_launch_stage stage_of(MlirOperation launch) {
   return TIRX_LAUNCH_TILED;
 }
 
+// What the later passes read without asking.
+static void require_placed(tirx_run *run, MlirOperation op) {
+  const char *missing = NULL;
+  if (tirx_is(op, "async_barrier.role") && !tirx_has(op, "first_warp"))
+    missing = "its first warp";
+  if (tirx_is_copy(op) && !tirx_has(op, "dispatch"))
+    missing = "its dispatch";
+  for (intptr_t i = -tirx_result_count(op); i < tirx_operand_count(op); ++i)
+    if (tirx_lacks_buffer_layout(i < 0 ? tirx_result(op, -1 - i) : tirx_operand(op, i)))
+      missing = "the layout of its buffer";
+  if (missing)
+    tirx_fail(run, op, "this op must state %s; or drop its launch's stage, to have that filled in",
+              missing);
+}
+
 void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage stage) {
   if (stage_of(launch) < stage)
     tirx_fail(run, launch, "this launch has not reached the stage '%s'; run --%s first",
@@ -28,6 +46,11 @@ void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage s
     tirx_fail(run, launch, "a placed launch must state its warps");
   if (tirx_integer(launch, "warps", 0) > TIRX_MAX_WARPS)
     tirx_fail(run, launch, "a kernel may have at most %d warps", TIRX_MAX_WARPS);
+  if (stage < TIRX_LAUNCH_PLACED)
+    return;
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    require_placed(run, *op);
 }
 
 tirx_ops tirx_advance_launches(tirx_run *run, tirx_launch_stage stage) {
@@ -64,9 +87,25 @@ void tirx_assign_role(MlirOperation op, tirx_role role) {
     tirx_set_text(op, TIRX_ROLE_ATTRIBUTE, tirx_role_name(role));
 }
 
-int tirx_warps_at(MlirOperation op) {
-  MlirOperation owner = tirx_enclosing(op, "async_barrier.role");
-  return (int)tirx_integer(owner.ptr ? owner : tirx_enclosing(op, "tile.launch"), "warps", 0);
+MlirOperation tirx_team_of(MlirOperation op) {
+  MlirOperation role = tirx_enclosing(op, "async_barrier.role");
+  return role.ptr ? role : tirx_enclosing(op, "tile.launch");
+}
+
+int tirx_warps_at(MlirOperation op) { return (int)tirx_integer(tirx_team_of(op), "warps", 0); }
+
+bool tirx_is_declaration(MlirOperation op) {
+  return tirx_is(op, "tile.alloc") || tirx_is(op, "async_barrier.channel") ||
+         tirx_is(op, "async_barrier.cursor") || tirx_is(op, "async_barrier.mbarriers");
+}
+
+bool tirx_is_hand_written(tirx_arena *arena, MlirOperation launch) {
+  tirx_ops ops = tirx_collect(arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    if (tirx_is(*op, "async_barrier.role") || tirx_is(*op, "async_barrier.channel") ||
+        tirx_is(*op, "async_barrier.mbarriers") || tirx_is(*op, "async_barrier.sync"))
+      return true;
+  return false;
 }
 
 static const char *tensor_core_obstacle(tirx_run *run, MlirOperation mma) {

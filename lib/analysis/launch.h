@@ -26,6 +26,8 @@ void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage s
 #define TIRX_ROLE_ATTRIBUTE "async_barrier.role"
 // On an acquire: how many iterations its producer runs ahead of a consumer in the same role.
 #define TIRX_AHEAD_ATTRIBUTE "async_barrier.ahead"
+// On an alloc outside any channel: its author orders the asynchronous accesses to it.
+#define TIRX_MANUAL_ATTRIBUTE "async_barrier.manual"
 
 typedef enum { TIRX_ROLE_COMPUTE, TIRX_ROLE_LOAD, TIRX_ROLE_MMA, TIRX_ROLE_COUNT } tirx_role;
 
@@ -33,8 +35,14 @@ const char *tirx_role_name(tirx_role role);
 tirx_role tirx_role_of(MlirOperation op);
 void tirx_assign_role(MlirOperation op, tirx_role role);
 
-// The warps that execute `op`: its role's, or all of its launch's.
+// The role that runs `op`, or else its launch, and the number of its warps.
+MlirOperation tirx_team_of(MlirOperation op);
 int tirx_warps_at(MlirOperation op);
+// Whether the op only declares a buffer, a channel, a cursor or mbarriers.
+bool tirx_is_declaration(MlirOperation op);
+// Whether a launch that is not yet pipelined has roles or synchronization of its author's. Such a
+// launch gets no further roles.
+bool tirx_is_hand_written(tirx_arena *arena, MlirOperation launch);
 
 // Whether tensor cores can run this tile.mma, on the target and with the dispatch that it names.
 // If not, `out_reason` (which may be NULL) says why.

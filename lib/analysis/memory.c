@@ -36,6 +36,9 @@ static const struct {
 
 tirx_touches tirx_touches_of(MlirOperation op) {
   tirx_touches touches = {0};
+  for (intptr_t i = 0; tirx_is(op, "tile.inline_ptx") && i < tirx_operand_count(op); ++i)
+    if (tirx_is_memref(tirx_operand(op, i)))
+      touches.items[touches.count++] = (tirx_touch){tirx_root(tirx_operand(op, i)), true};
   for (intptr_t kind = 0; kind < TIRX_COUNT(memory_ops); ++kind) {
     if (!tirx_is(op, memory_ops[kind].name))
       continue;
@@ -96,6 +99,29 @@ bool tirx_has_layout(MlirType type) {
 }
 
 tirx_layout tirx_layout_of(MlirType type) { return tirx_layout_attr_value(layout_attribute(type)); }
+
+bool tirx_lacks_buffer_layout(MlirValue value) {
+  return tirx_space_of(value) != TIRX_SPACE_GLOBAL && !tirx_has_layout(tirx_type(value));
+}
+
+bool tirx_layout_of_view(MlirOperation view, tirx_layout *out_layout) {
+  MlirType type = tirx_type(tirx_operand(view, 0));
+  tirx_layout source = tirx_layout_of(type);
+  tirx_shape whole = tirx_shape_of(type), part = whole;
+  tirx_shape result = tirx_shape_of(tirx_type(tirx_result(view, 0)));
+  int64_t offsets[TIRX_MAX_RANK] = {0};
+  for (int d = 0; d < whole.rank; ++d) {
+    int from_end = whole.rank - d;
+    part.extents[d] = from_end <= result.rank ? result.extents[result.rank - from_end] : 1;
+    tirx_is_integer_constant(tirx_operand(view, d + 1), &offsets[d]);
+  }
+  if (!tirx_layout_slice(&source, &whole, offsets, &part, out_layout))
+    return false;
+  // The view's operands say where it starts.
+  out_layout->offset = source.offset;
+  out_layout->swizzle = source.swizzle;
+  return true;
+}
 
 MlirType tirx_with_layout(MlirType tile, const tirx_layout *layout) {
   tirx_shape shape = tirx_shape_of(tile);

@@ -31,6 +31,9 @@ bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root);
 // The layout of a buffer or of a tile that has one.
 bool tirx_has_layout(MlirType type);
 tirx_layout tirx_layout_of(MlirType type);
+bool tirx_lacks_buffer_layout(MlirValue value); // False for all but buffers.
+// The layout of the part of its source that a tile.view names. False if it is not representable.
+bool tirx_layout_of_view(MlirOperation view, tirx_layout *out_layout);
 MlirType tirx_with_layout(MlirType tile, const tirx_layout *layout);
 MlirType tirx_buffer_type(const tirx_shape *shape, MlirType element, const tirx_layout *layout,
                           tirx_space space);

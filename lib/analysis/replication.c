@@ -43,7 +43,7 @@ static bool need_control(search *state, MlirOperation op) {
   else if (tirx_is(op, "scf.if"))
     need_operands(state, op, 1);
   else
-    return false;
+    return tirx_is(op, "async_barrier.role");
   return true;
 }
 

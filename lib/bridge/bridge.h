@@ -106,7 +106,7 @@ bool tirx_op_is_effect_free(MlirOperation op);    // no memory effect, nested op
 bool tirx_op_is_pure(MlirOperation op);           // effect-free and safe to speculate
 bool tirx_op_is_trivially_dead(MlirOperation op); // unused, and erasing it changes nothing
 bool tirx_op_is_terminator(MlirOperation op);
-bool tirx_op_is_elementwise(MlirOperation op); // arith and math ops that map over tensors
+bool tirx_op_is_elementwise(MlirOperation op); // it maps over tensors, as arith and math ops do
 
 // The value of a constant-like op that defines `value`, or null.
 MlirAttribute tirx_value_constant(MlirValue value);

@@ -75,6 +75,7 @@ enum {
   TIRX_TRAIT_ISOLATED = 1 << 4,        // its regions use no value from outside
   TIRX_TRAIT_SYMBOL = 1 << 5,          // named by its attribute `sym_name`
   TIRX_TRAIT_KEEPS_CONSTANTS = 1 << 6, // folding does not hoist constants out of its regions
+  TIRX_TRAIT_ELEMENTWISE = 1 << 7,     // for tirx_op_is_elementwise
 };
 
 enum { TIRX_MAX_GROUPS = 10, TIRX_MAX_ATTRIBUTES = 16, TIRX_MAX_REGIONS = 2 };

@@ -43,6 +43,8 @@ bool tirx_op_is_terminator(MlirOperation op) {
 }
 
 bool tirx_op_is_elementwise(MlirOperation op) {
+  if (const tirx_op_def *def = tirx_op_definition(op))
+    return def->traits & TIRX_TRAIT_ELEMENTWISE;
   return OpTrait::hasElementwiseMappableTraits(unwrap(op));
 }
 

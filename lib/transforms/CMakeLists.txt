@@ -4,6 +4,7 @@ add_library(tirx_transforms STATIC
   allocate.c distribute/clusters.c distribute/distribute.c pipeline.c share_storage.c
   place/accumulators.c place/alignment.c place/copies.c place/exchanges.c place/layouts.c
   place/operands.c place/place.c place/prepare.c place/recompute.c place/sharing.c place/stores.c place/units.c
+  place/buffers.c place/protocols.c place/roles.c
   specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c specialize/stealing.c
   synchronize/lower_channels.c synchronize/order_threads.c)
 target_link_libraries(tirx_transforms PUBLIC tirx_analysis m)

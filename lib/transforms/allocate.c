@@ -63,11 +63,16 @@ static int64_t pack(tirx_run *run, MlirOperation launch, tirx_space space) {
 }
 
 static bool computes(tirx_run *run, MlirOperation role) {
+  static const char *const names[] = {"tile.mma",   "tile.read",    "tile.write",
+                                      "tile.store", "tile.scatter", "tile.reduce"};
   tirx_ops ops = tirx_collect(run->arena, role, NULL);
-  TIRX_EACH (op, ops)
-    if (tirx_is(*op, "tile.mma") || tirx_is(*op, "tile.read") || tirx_is(*op, "tile.write") ||
-        tirx_is(*op, "tile.store"))
+  TIRX_EACH (op, ops) {
+    for (intptr_t i = 0; i < TIRX_COUNT(names); ++i)
+      if (tirx_is(*op, names[i]))
+        return true;
+    if (tirx_is(*op, "tile.per_thread") && !tirx_has(*op, "elected"))
       return true;
+  }
   return false;
 }
 
@@ -79,32 +84,72 @@ static int64_t helper_registers(tirx_run *run, MlirOperation role) {
   return ISSUING_REGISTERS;
 }
 
-// Warpgroups that do not compute give their registers to those that do.
+enum { COMPUTES = INT32_MAX };
+
+// Warpgroups that roles tie to one budget. `registers` is stated, or what a helper needs, or
+// COMPUTES.
+typedef struct {
+  int64_t first, end, registers;
+  bool is_stated;
+} budget;
+
+static budget budget_around(tirx_run *run, tirx_ops roles, int64_t warp) {
+  budget found = {warp, warp + TIRX_WARPGROUP_WARPS};
+  for (; warp < found.end; ++warp)
+    TIRX_EACH (role, roles) {
+      if (tirx_integer(*role, "first_warp", 0) != warp)
+        continue;
+      found.end = tirx_round_up(warp + tirx_integer(*role, "warps", 0), TIRX_WARPGROUP_WARPS);
+      if (tirx_has(*role, "registers"))
+        found = (budget){found.first, found.end, tirx_integer(*role, "registers", 0), true};
+      else if (!found.is_stated)
+        found.registers = tirx_max(found.registers,
+                                   computes(run, *role) ? COMPUTES : helper_registers(run, *role));
+    }
+  return found;
+}
+
+// Whether code outside the roles counts on the launch's warps, or on its registers.
+static bool works_outside_roles(tirx_run *run, MlirOperation launch) {
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    if (tirx_team_of(*op).ptr == launch.ptr &&
+        (tirx_touches_of(*op).count || tirx_is(*op, "async_barrier.arrive")) &&
+        !tirx_is(*op, "memref.load"))
+      return true;
+  return false;
+}
+
+// Warpgroups that do not compute give their registers to those that do. Stated budgets are kept.
 static void share_registers(tirx_run *run, MlirOperation launch) {
   tirx_ops roles = tirx_collect(run->arena, launch, "async_barrier.role");
   int64_t warps = tirx_round_up(tirx_integer(launch, "warps", 0), TIRX_WARPGROUP_WARPS);
-  int64_t at_launch = tirx_launch_registers((int)warps), computing_warps = 0, helper = 0;
-  TIRX_EACH (role, roles) {
-    if (tirx_has(*role, "registers"))
-      return;
-    if (!computes(run, *role)) {
-      helper = tirx_max(helper, helper_registers(run, *role));
-      continue;
-    }
-    if (tirx_integer(*role, "first_warp", 0) % TIRX_WARPGROUP_WARPS ||
-        tirx_integer(*role, "warps", 0) % TIRX_WARPGROUP_WARPS)
-      return;
-    computing_warps += tirx_integer(*role, "warps", 0);
+  int64_t at_launch = tirx_launch_registers((int)warps), spare = 0, computing_warps = 0;
+  bool is_stated = false;
+  TIRX_LIST(budget) budgets = {0};
+  for (int64_t warp = 0; warp < warps; warp = budgets.items[budgets.count - 1].end) {
+    budget group = budget_around(run, roles, warp);
+    TIRX_PUSH(run->arena, &budgets, group);
+    is_stated |= group.is_stated;
+    if (group.registers == COMPUTES)
+      computing_warps += group.end - group.first;
+    else if (group.registers)
+      spare += (at_launch - group.registers) * (group.end - group.first);
   }
-  if (!helper || !computing_warps || warps - computing_warps != TIRX_WARPGROUP_WARPS)
+  int64_t share = (at_launch * computing_warps + spare) / tirx_max(computing_warps, 1);
+  share = tirx_min(share / TIRX_REGISTER_UNIT * TIRX_REGISTER_UNIT, MAX_ROLE_REGISTERS);
+  share = tirx_max(share, ISSUING_REGISTERS);
+  if (!is_stated && (!computing_warps || share <= at_launch || works_outside_roles(run, launch)))
     return;
-  int64_t budget = (at_launch * warps - helper * TIRX_WARPGROUP_WARPS) / computing_warps;
-  budget = tirx_min(budget / TIRX_REGISTER_UNIT * TIRX_REGISTER_UNIT, MAX_ROLE_REGISTERS);
-  if (budget <= at_launch)
-    return;
-  tirx_set_integer(launch, "warps", warps);
-  TIRX_EACH (role, roles)
-    tirx_set_integer(*role, "registers", computes(run, *role) ? budget : helper);
+  if (!works_outside_roles(run, launch))
+    tirx_set_integer(launch, "warps", warps);
+  TIRX_EACH (group, budgets)
+    TIRX_EACH (role, roles) {
+      int64_t first = tirx_integer(*role, "first_warp", 0);
+      if (first >= group->first && first < group->end && !tirx_has(*role, "registers"))
+        tirx_set_integer(*role, "registers",
+                         group->registers == COMPUTES ? share : group->registers);
+    }
 }
 
 static void allocate_module(tirx_run *run) {

@@ -162,15 +162,18 @@ static void build_store_ring(ring_set *set, tirx_builder *top, MlirOperation lau
     redirect_span(set, round->consumer, &handoff->consumer, tirx_result(next, 0));
   }
   // The CTA's shared memory must outlive the stores that read it.
-  tirx_builder end = tirx_at_end(top, tirx_body(launch, 0));
+  tirx_builder end = tirx_at_end(top, tirx_body(tirx_team_of(accessors.items[0]), 0));
   wait_for_stores(&end, 0, scope);
 }
 
 static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool specialize) {
-  if (!mlirBlockGetFirstOperation(tirx_body(launch, 0)).ptr ||
-      tirx_collect(run->arena, launch, "async_barrier.role").count)
+  if (!mlirBlockGetFirstOperation(tirx_body(launch, 0)).ptr)
     return;
-  tirx_share_storage(run, launch);
+  // Lifetimes follow program order, which says nothing of roles.
+  if (tirx_is_hand_written(run->arena, launch))
+    specialize = false;
+  else
+    tirx_share_storage(run, launch);
   MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
   tirx_choose_depths(run, launch, &schedule, stages);

@@ -165,33 +165,15 @@ void tirx_lower_reuse(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_bind_scalar(k, buffer, tirx_scalar(k, storage));
 }
 
-// The view must lay its elements out as they are in the source.
-static bool is_view_of(const tirx_buffer *view, const tirx_buffer *source, const int64_t *offsets) {
-  tirx_shape part = source->shape;
-  for (int d = 0; d < part.rank; ++d) {
-    int from_end = part.rank - d;
-    part.extents[d] =
-        from_end <= view->shape.rank ? view->shape.extents[view->shape.rank - from_end] : 1;
-  }
-  tirx_layout expected, actual = view->layout;
-  if (!tirx_layout_slice(&source->layout, &source->shape, offsets, &part, &expected))
-    return false;
-  expected.offset = source->layout.offset;
-  expected.swizzle = source->swizzle;
-  actual.swizzle = view->swizzle;
-  return tirx_layout_equal(&expected, &actual);
-}
-
 void tirx_lower_view(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  tirx_buffer source = tirx_buffer_of(k, tirx_operand(op, 0)), view = describe(tirx_result(op, 0));
+  tirx_buffer source = tirx_buffer_of(k, tirx_operand(op, 0));
   tirx_position position = {0};
-  int64_t offsets[TIRX_MAX_RANK] = {0};
   for (int d = 0; d < source.shape.rank; ++d) {
     MlirValue index = tirx_operand(op, d + 1);
-    tirx_is_integer_constant(index, &offsets[d]);
     position.at[d] = tirx_cast(b, tirx_scalar(k, index), tirx_integer_type(b, 32));
   }
-  if (!is_view_of(&view, &source, offsets))
+  tirx_layout expected, stated = tirx_layout_of(tirx_type(tirx_result(op, 0)));
+  if (!tirx_layout_of_view(op, &expected) || !tirx_layout_equal(&expected, &stated))
     tirx_fail(k->run, op, "this view's layout is not that of the part of the buffer that it names");
   tirx_bind_scalar(k, tirx_result(op, 0), address_from(b, &source, source.start, position));
 }

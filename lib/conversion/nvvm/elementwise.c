@@ -140,18 +140,28 @@ static void compute(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue
     out_results[i] = tirx_result(copy, i);
 }
 
+static bool is_laid_out_otherwise(MlirValue value, MlirValue result) {
+  return tirx_is_tile(value) && mlirRankedTensorTypeGetEncoding(tirx_type(value)).ptr !=
+                                    mlirRankedTensorTypeGetEncoding(tirx_type(result)).ptr;
+}
+
+void tirx_require_one_layout(tirx_kernel *k, MlirOperation op) {
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    if (is_laid_out_otherwise(tirx_operand(op, i), tirx_result(op, 0)))
+      tirx_fail(k->run, op, "operand %d has another layout than the result; convert it", (int)i);
+  for (intptr_t i = 1; i < tirx_result_count(op); ++i)
+    if (is_laid_out_otherwise(tirx_result(op, i), tirx_result(op, 0)))
+      tirx_fail(k->run, op, "the results must have one layout");
+}
+
 void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue first = tirx_result(op, 0);
   intptr_t count = tirx_is_tile(first) ? tirx_spread_of(k, op, first).count : 1;
   tirx_values inputs[MAX_OPERANDS] = {0},
               outputs[] = {tirx_new_values(k, count), tirx_new_values(k, count)};
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
-    MlirValue operand = tirx_operand(op, i);
-    if (tirx_is_tile(operand) && mlirRankedTensorTypeGetEncoding(tirx_type(operand)).ptr !=
-                                     mlirRankedTensorTypeGetEncoding(tirx_type(first)).ptr)
-      tirx_fail(k->run, op, "operand %d has another layout than the result; convert it", (int)i);
-    inputs[i] = tirx_lowered(k, operand);
-  }
+  tirx_require_one_layout(k, op);
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    inputs[i] = tirx_lowered(k, tirx_operand(op, i));
   for (intptr_t r = 0; r < count; ++r) {
     MlirValue operands[MAX_OPERANDS] = {0}, results[2] = {0};
     for (intptr_t i = 0; i < tirx_operand_count(op); ++i)

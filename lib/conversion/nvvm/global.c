@@ -133,8 +133,10 @@ void tirx_lower_store(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 void tirx_lower_scalar_access(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   bool writes = tirx_is(op, "memref.store");
   MlirValue global = tirx_operand(op, writes), indices[TIRX_MAX_RANK];
-  if (tirx_space_of(global) != TIRX_SPACE_GLOBAL)
-    tirx_fail(k->run, op, "use tile.read and tile.write on a buffer");
+  if (tirx_space_of(global) != TIRX_SPACE_GLOBAL) {
+    tirx_lower_buffer_element(k, b, op);
+    return;
+  }
   tirx_global view = {.k = k,
                       .access = {.op = op,
                                  .global = global,
@@ -147,8 +149,7 @@ void tirx_lower_scalar_access(tirx_kernel *k, tirx_builder *b, MlirOperation op)
   tirx_global_place place = locate_indices(&view, b, indices);
   MlirValue value = writes ? tirx_scalar(k, tirx_operand(op, 0)) : (MlirValue){0};
   if (writes) {
-    MlirValue is_first = tirx_compare_to(b, TIRX_EQ, tirx_or(b, k->lane, k->team.warp), 0);
-    tirx_store_piece(&view, b, place, is_first, &value);
+    tirx_store_piece(&view, b, place, tirx_stores_scalar(k, b, op), &value);
   } else {
     tirx_load_piece(&view, b, place, &value);
     tirx_bind_scalar(k, tirx_result(op, 0), value);

@@ -158,6 +158,13 @@ tirx_lowering tirx_lower_mbarriers, tirx_lower_arrive, tirx_lower_wait_parity;  
 tirx_lowering tirx_lower_cursor, tirx_lower_next, tirx_lower_sync, tirx_lower_fence;
 tirx_lowering tirx_lower_wait_stores;
 
+tirx_lowering tirx_lower_per_thread, tirx_lower_thread_query; // thread_code.c
+tirx_lowering tirx_lower_buffer_element, tirx_lower_inline_ptx;
+// Whether this thread does a memref.store: each does in a tile.per_thread, and else the first.
+MlirValue tirx_stores_scalar(tirx_kernel *k, tirx_builder *b, MlirOperation op);
+// Fails unless the tiles of an elementwise op agree in their layout.
+void tirx_require_one_layout(tirx_kernel *k, MlirOperation op); // elementwise.c
+
 void tirx_allocate_tensor_memory(tirx_kernel *k, tirx_builder *b); // tcgen05.c
 void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b);
 // Marks a tcgen05 op as working for the pair, if the launch is paired.

@@ -134,6 +134,8 @@ const char *tirx_operand_list(tirx_arena *arena, intptr_t first, intptr_t count)
 static const char *constraint_of(MlirType type) {
   if (mlirTypeIsAF32(type))
     return "f";
+  if (mlirTypeIsAF64(type))
+    return "d";
   if (mlirTypeIsALLVMPointerType(type))
     return mlirLLVMPointerTypeGetAddressSpace(type) >= TIRX_SHARED_POINTER ? "r" : "l";
   unsigned width = mlirIntegerTypeGetWidth(type);
@@ -143,7 +145,9 @@ static const char *constraint_of(MlirType type) {
 static const char *constraints_of(tirx_arena *arena, const tirx_assembly *assembly) {
   const char *text = "";
   for (intptr_t i = 0; i < assembly->output_count; ++i)
-    text = tirx_arena_format(arena, "%s,=%s", text, constraint_of(assembly->output_type));
+    text = assembly->output_types
+               ? tirx_arena_format(arena, "%s,=&%s", text, constraint_of(assembly->output_types[i]))
+               : tirx_arena_format(arena, "%s,=%s", text, constraint_of(assembly->output_type));
   TIRX_EACH (value, assembly->updated)
     text = tirx_arena_format(arena, "%s,=%s", text, constraint_of(tirx_type(*value)));
   TIRX_EACH (value, assembly->inputs)
@@ -160,7 +164,7 @@ tirx_values tirx_inline_ptx(tirx_builder *b, tirx_assembly assembly) {
   intptr_t count = assembly.output_count + assembly.updated.count;
   MlirType *types = TIRX_NEW(arena, MlirType, count);
   for (intptr_t i = 0; i < assembly.output_count; ++i)
-    types[i] = assembly.output_type;
+    types[i] = assembly.output_types ? assembly.output_types[i] : assembly.output_type;
   tirx_values operands = {0}, results = {0};
   TIRX_EACH (value, assembly.inputs)
     TIRX_PUSH(arena, &operands, *value);

@@ -59,6 +59,8 @@ typedef struct {
   tirx_values updated; // Read and written in place.
   tirx_values inputs;
   bool is_pure;
+  // A type for each output instead. These may be written before the inputs have been read.
+  const MlirType *output_types;
 } tirx_assembly;
 
 // Gives the outputs, followed by the updated values.

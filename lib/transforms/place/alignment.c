@@ -33,15 +33,43 @@ typedef struct {
   int64_t bytes;
 } requirement;
 
+static MlirValue test_alignment(tirx_builder *host, requirement needed) {
+  MlirValue test =
+      tirx_value(host, "tile.is_aligned", tirx_integer_type(host, 1), 1, &needed.global);
+  tirx_set_integer(tirx_definition(test), "bytes", needed.bytes);
+  return test;
+}
+
+// A stated cp.async has no variant for other arguments, so the host insists on its alignment.
+static void insist(tirx_run *run, MlirOperation launch, const tirx_access *access, int64_t bytes) {
+  tirx_builder host = tirx_before(run, launch);
+  MlirValue holds = test_alignment(&host, (requirement){access->global, bytes});
+  for (int d = 0; d < access->rank; ++d)
+    holds = tirx_or(&host, holds,
+                    tirx_compare_to(&host, TIRX_EQ, tirx_size(&host, access->global, d), 0));
+  tirx_set_text(tirx_op(&host, "cf.assert", 1, &holds), "msg",
+                tirx_arena_format(run->arena,
+                                  "cp.async needs the rows of %s to be aligned to %lld bytes",
+                                  tirx_place_name(run, access->global), (long long)bytes));
+  tirx_set_integer(access->op, "align", bytes);
+}
+
 MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
-  bool has_products = tirx_collect(run->arena, launch, "tile.mma").count;
+  bool has_products = tirx_collect(run->arena, launch, "tile.mma").count ||
+                      tirx_collect(run->arena, launch, "tile.mma_into").count;
   TIRX_LIST(requirement) requirements = {0};
   tirx_ops ops = tirx_collect(run->arena, launch, NULL), aligned = {0};
   TIRX_EACH (op, ops) {
-    if (!tirx_is_access(*op) || tirx_has(*op, "align"))
+    // The runtime checks the tensor map of a stated TMA access, in either variant.
+    if (!tirx_is_access(*op) || tirx_has(*op, "align") || tirx_text_is(*op, "dispatch", "tma"))
       continue;
     tirx_access access = tirx_access_of(*op);
     int64_t bytes = access_alignment(&access);
+    if (tirx_text_is(*op, "dispatch", "cp_async") && bytes > access.element_bytes &&
+        access.element_bytes < TIRX_MIN_ASYNC_COPY_BYTES) {
+      insist(run, launch, &access, bytes);
+      continue;
+    }
     // An odd length of a bias or index vector must not cost a product its TMA.
     if (bytes <= access.element_bytes || (has_products && access.shape.rank < 2))
       continue;
@@ -59,11 +87,8 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
 
   tirx_builder host = tirx_before(run, launch);
   MlirValue all_aligned = tirx_bool(&host, true);
-  TIRX_EACH (each, requirements) {
-    MlirValue test = tirx_value(&host, "tile.is_aligned", tirx_type(all_aligned), 1, &each->global);
-    tirx_set_integer(tirx_definition(test), "bytes", each->bytes);
-    all_aligned = tirx_and(&host, all_aligned, test);
-  }
+  TIRX_EACH (each, requirements)
+    all_aligned = tirx_and(&host, all_aligned, test_alignment(&host, *each));
   MlirOperation guard = tirx_if(&host, all_aligned, TIRX_NONE, true);
   tirx_builder otherwise = tirx_at_end(&host, tirx_body(guard, 1));
   MlirOperation fallback = tirx_clone(&otherwise, launch, NULL);

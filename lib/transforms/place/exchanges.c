@@ -1,4 +1,5 @@
 // Once layouts are known: what has to cross threads goes through shared memory.
+#include "analysis/channels.h"
 #include "analysis/distribution.h"
 #include "dialects/layout/layout.h"
 #include "target/atoms.h"
@@ -65,6 +66,9 @@ static void choose_store_scope(tirx_placement *placement, MlirOperation alloc) {
   tirx_ops accessors = tirx_accessors(placement->run->arena, placement->launch, buffer),
            stores = {0};
   MlirType written = {0};
+  // The author's own waits and hand-offs expect one store by the whole role.
+  if (tirx_has(alloc, TIRX_MANUAL_ATTRIBUTE) || tirx_channel_of(placement->run->arena, buffer).ptr)
+    return;
   bool is_private = true;
   TIRX_EACH (op, accessors) {
     if (tirx_is(*op, "tile.copy_out") && tirx_text_is(*op, "dispatch", "tma")) {
@@ -101,7 +105,7 @@ static void place_exchange(tirx_placement *placement, tirx_map *spilled, MlirOpe
   if (tirx_is(op, "tile.reduce")) {
     add_reduction_scratch(&b, op);
   } else if (tirx_is(op, "tensor.extract")) {
-    extract_through_memory(&b, spilled, op, placement->warps);
+    extract_through_memory(&b, spilled, op, tirx_warps_at(op));
   } else if (tirx_is(op, "tile.convert_layout") || tirx_is(op, "tile.slice")) {
     MlirValue tile = tirx_operand(op, 0);
     tirx_layout from = tirx_layout_of(tirx_type(tile));

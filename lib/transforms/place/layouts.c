@@ -25,7 +25,6 @@ typedef struct {
 
 typedef struct {
   tirx_run *run;
-  int warps;
   tirx_values tiles;
   tirx_map leaders; // From a tile to the one whose type it must have.
   tirx_map layouts;
@@ -110,9 +109,9 @@ static void relate_product(solver *state, MlirOperation mma) {
   if (!tirx_text_is(mma, "dispatch", "wgmma"))
     return;
   tirx_shape accumulator = shape_of(result), operand = shape_of(a);
-  offer(state, result, tirx_wgmma_layout(&accumulator, state->warps));
+  offer(state, result, tirx_wgmma_layout(&accumulator, tirx_warps_at(mma)));
   if (tirx_is_tile(a))
-    fix(state, mma, 0, tirx_wgmma_layout(&operand, state->warps));
+    fix(state, mma, 0, tirx_wgmma_layout(&operand, tirx_warps_at(mma)));
 }
 
 static void relate_tensor_memory(solver *state, MlirOperation op, bool writes) {
@@ -120,11 +119,11 @@ static void relate_tensor_memory(solver *state, MlirOperation op, bool writes) {
   tirx_shape shape = shape_of(buffer);
   if (tirx_space_of(buffer) != TIRX_SPACE_TENSOR)
     return;
-  if (shape.rank != 2 || state->warps % TIRX_WARPGROUP_WARPS ||
-      shape.extents[0] % ((int64_t)state->warps * TIRX_WARP_LANES))
-    tirx_fail(state->run, op, "%d warps cannot share the rows of this tensor-memory buffer",
-              state->warps);
-  tirx_layout layout = tirx_row_per_thread_layout(&shape, state->warps);
+  int warps = tirx_warps_at(op);
+  if (shape.rank != 2 || warps % TIRX_WARPGROUP_WARPS ||
+      shape.extents[0] % ((int64_t)warps * TIRX_WARP_LANES))
+    tirx_fail(state->run, op, "%d warps cannot share the rows of this tensor-memory buffer", warps);
+  tirx_layout layout = tirx_row_per_thread_layout(&shape, warps);
   if (writes)
     fix(state, op, 0, layout);
   else
@@ -138,7 +137,7 @@ static void relate_op(solver *state, MlirOperation op) {
   } else if (tirx_is_access(op)) {
     if (tirx_is_memref(tirx_access_of(op).tile) && !tirx_has(op, "threads") &&
         !tirx_text_is(op, "dispatch", "tma"))
-      tirx_place_copy_threads(op, state->warps);
+      tirx_place_copy_threads(op, tirx_warps_at(op));
     relate_indices(state, op);
   } else if (tirx_is(op, "tile.mma")) {
     relate_product(state, op);
@@ -235,7 +234,9 @@ static bool seed_largest(solver *state) {
   if (!best.ptr)
     return false;
   tirx_shape shape = shape_of(best);
-  return offer(state, best, tirx_coalesced_layout(&shape, tirx_max(best_vector, 1), state->warps));
+  MlirOperation holder = mlirBlockGetFirstOperation(tirx_defining_block(best));
+  return offer(state, best,
+               tirx_coalesced_layout(&shape, tirx_max(best_vector, 1), tirx_warps_at(holder)));
 }
 
 static void set_layout(MlirValue tile, const tirx_layout *layout) {
@@ -293,7 +294,7 @@ static void add_tile(solver *state, MlirValue value) {
 
 void tirx_place_layouts(tirx_placement *placement) {
   unshare_cheap_tiles(placement);
-  solver state = {.run = placement->run, .warps = placement->warps};
+  solver state = {.run = placement->run};
   tirx_ops ops = tirx_collect(state.run->arena, placement->launch, NULL);
   TIRX_EACH (op, ops) {
     for (intptr_t i = 0; i < tirx_result_count(*op); ++i)

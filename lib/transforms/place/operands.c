@@ -32,7 +32,7 @@ static void copy_loaded_tile(tirx_placement *placement, tirx_builder *b, MlirOpe
                              MlirValue buffer) {
   tirx_access access = tirx_access_of(load);
   tirx_layout layout = tirx_layout_of(tirx_type(buffer));
-  int warps = placement->specialize ? tirx_copy_warps(b->run->target) : placement->warps;
+  int warps = placement->specialize ? tirx_copy_warps(b->run->target) : tirx_warps_at(load);
   for (int d = 0; d < access.rank; ++d) {
     if (!tirx_is_tile(access.indices[d]))
       continue;
@@ -40,12 +40,12 @@ static void copy_loaded_tile(tirx_placement *placement, tirx_builder *b, MlirOpe
     if (own.ptr)
       access.indices[d] = own;
     else
-      warps = placement->warps;
+      warps = tirx_warps_at(load);
   }
   const char *dispatch = choose_dispatch(placement, &access, &layout);
   MlirOperation copy = tirx_place_copy(b, &access, buffer, dispatch);
   if (strcmp(dispatch, "tma") != 0)
-    tirx_place_copy_threads(copy, (int)tirx_min(warps, placement->warps));
+    tirx_place_copy_threads(copy, (int)tirx_min(warps, tirx_warps_at(load)));
 }
 
 static bool is_copyable(tirx_placement *placement, MlirOperation op) {
@@ -130,6 +130,20 @@ static void honour_dispatch(tirx_placement *placement, MlirOperation op) {
   tirx_replace(op, tirx_value(&b, "tile.read", tirx_type(tile), 1, &buffer));
 }
 
+// The copies into one buffer share a dispatch, so only a buffer's sole writer is free to choose.
+static void dispatch_copy(tirx_placement *placement, MlirOperation op) {
+  if (!tirx_is(op, "tile.copy_in") || tirx_has(op, "dispatch"))
+    return;
+  tirx_access access = tirx_access_of(op);
+  tirx_layout layout = tirx_layout_of(tirx_type(access.tile));
+  MlirValue buffer = tirx_root(access.tile);
+  bool is_alone = tirx_same(buffer, access.tile);
+  tirx_ops accessors = tirx_accessors(placement->run->arena, placement->launch, buffer);
+  TIRX_EACH (other, accessors)
+    is_alone &= other->ptr == op.ptr || !tirx_writes_to(*other, buffer);
+  tirx_set_text(op, "dispatch", is_alone ? choose_dispatch(placement, &access, &layout) : "plain");
+}
+
 void tirx_place_operands(tirx_placement *placement) {
   tirx_run *run = placement->run;
   stager state = {placement};
@@ -140,6 +154,8 @@ void tirx_place_operands(tirx_placement *placement) {
   }
   tirx_prune(run, placement->launch);
   tirx_ops ops = tirx_collect(run->arena, placement->launch, NULL);
-  TIRX_EACH (op, ops)
+  TIRX_EACH (op, ops) {
+    dispatch_copy(placement, *op);
     honour_dispatch(placement, *op);
+  }
 }

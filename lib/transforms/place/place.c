@@ -32,11 +32,15 @@ static void place_module(tirx_run *run) {
       .run = run,
       .copy = read_copy_option(run),
       .consumers = tirx_max(tirx_pass_integer_option(run->pass, "consumers"), 0),
-      .cta_group = tirx_pass_integer_option(run->pass, "cta-group"),
-      .specialize = tirx_pass_integer_option(run->pass, "warp-specialize") != 0};
+      .cta_group = tirx_pass_integer_option(run->pass, "cta-group")};
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_PLACED);
   TIRX_EACH (launch, launches) {
     tirx_place_prepare(run, *launch);
+    tirx_place_roles(run, *launch);
+    tirx_place_protocols(run, *launch);
+    tirx_place_buffers(run, *launch);
+    placement.specialize = tirx_pass_integer_option(run->pass, "warp-specialize") != 0 &&
+                           !tirx_is_hand_written(run->arena, *launch);
     MlirOperation variants[] = {*launch, tirx_place_guard_alignment(run, *launch)};
     for (int i = 0; i < 2 && variants[i].ptr; ++i) {
       placement.launch = variants[i];
@@ -60,8 +64,8 @@ const tirx_pass_def tirx_place_pass = {
         "go to registers (wgmma) or tensor memory (tcgen05). Their stores are cut into chunks and "
         "staged. Every tile gets a register layout. A kernel that relies on alignment is guarded "
         "by `tile.is_aligned`, beside a variant that relies on nothing. The result is still "
-        "sequential: each op completes before the next begins. Layouts and dispatches that the "
-        "input states are kept.\n\n"
+        "sequential: each op completes before the next begins. Layouts, dispatches, roles and "
+        "channels that the input states are kept, and what they leave out is filled in.\n\n"
         "```mlir\n"
         "%x = tile.load %a[%i, %p]\n"
         "%next = tile.mma %x, %y, %sum\n"

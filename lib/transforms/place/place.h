@@ -3,6 +3,7 @@
 #define TIRX_TRANSFORMS_PLACE_PLACE_H
 
 #include "analysis/access.h"
+#include "analysis/launch.h"
 #include "analysis/memory.h"
 
 typedef enum { TIRX_COPY_ANY, TIRX_COPY_SYNC, TIRX_COPY_TMA } tirx_copy_choice;
@@ -15,11 +16,16 @@ typedef struct {
   int64_t cta_group; // Likewise.
   bool specialize;
   bool is_fallback; // The variant for arguments of any alignment.
-  int warps;        // Of the compute role.
 } tirx_placement;
 
 // Rejects what cannot run in a kernel, and rewrites the rest into the forms that later steps know.
 void tirx_place_prepare(tirx_run *run, MlirOperation launch);
+// Gives roles their first warps, and their launch its warps.
+void tirx_place_roles(tirx_run *run, MlirOperation launch);
+// Gives a dispatch and a signal to the copies that the author's channels and mbarriers order.
+void tirx_place_protocols(tirx_run *run, MlirOperation launch);
+// Gives a layout to the buffers and views that have none.
+void tirx_place_buffers(tirx_run *run, MlirOperation launch);
 // Marks the accesses that are aligned when the arguments are dense, and guards the launch on that.
 // Returns a copy of the launch for all other arguments, or null if none is needed.
 MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch);

@@ -60,8 +60,12 @@ static void check_op(tirx_run *run, MlirOperation launch, MlirOperation op) {
   for (MlirOperation outer = op; outer.ptr != launch.ptr; outer = tirx_parent(outer))
     if (++nesting > MAX_NESTING)
       tirx_fail(run, op, "control flow in a kernel may nest %d deep", MAX_NESTING);
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     check_type(run, op, tirx_type(tirx_operand(op, i)));
+    if (tirx_lacks_buffer_layout(tirx_operand(op, i)) &&
+        !tirx_is_defined_in(tirx_operand(op, i), launch))
+      tirx_fail(run, op, "a buffer must come from a tile.alloc");
+  }
   for (intptr_t i = 0; i < tirx_result_count(op); ++i) {
     check_type(run, op, tirx_type(tirx_result(op, i)));
     if (tirx_is_memref(tirx_result(op, i)) && !tirx_in_dialect(op, "tile"))
@@ -69,15 +73,17 @@ static void check_op(tirx_run *run, MlirOperation launch, MlirOperation op) {
   }
 }
 
-// Constants and the like may have been hoisted to the host, which has no tiles.
+// Constants and the like may have been hoisted to the host, which has no tiles, or out of a role,
+// whose threads hold only their own.
 static void pull_in_tiles(tirx_run *run, MlirOperation launch, MlirOperation op) {
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     MlirValue operand = tirx_operand(op, i);
-    if (!tirx_is_tile(operand) || tirx_is_defined_in(operand, launch))
+    if (!tirx_is_tile(operand) || tirx_is_defined_in(operand, tirx_team_of(op)))
       continue;
     MlirOperation source = tirx_definition(operand);
     if (!source.ptr || !tirx_op_is_effect_free(source) || mlirOperationGetNumRegions(source))
-      tirx_fail(run, op, "operand %d is a tile from outside the launch; load it inside", (int)i);
+      tirx_fail(run, op, "operand %d is a tile from outside the %s; load it inside", (int)i,
+                tirx_is_defined_in(operand, launch) ? "role" : "launch");
     tirx_builder b = tirx_before(run, op);
     MlirOperation copy = tirx_clone(&b, source, NULL);
     mlirOperationSetOperand(op, i, tirx_result(copy, mlirOpResultGetResultNumber(operand)));

@@ -153,7 +153,7 @@ static void find_varying(sharer *state) {
 void tirx_place_sharing(tirx_placement *placement) {
   tirx_run *run = placement->run;
   sharer state = {placement, tirx_cluster_of(placement->launch)};
-  if (state.cluster.is_paired)
+  if (state.cluster.is_paired || tirx_is_hand_written(run->arena, placement->launch))
     return;
   find_varying(&state);
   state.cluster.is_paired = pair_products(&state);

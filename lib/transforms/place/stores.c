@@ -177,8 +177,8 @@ static const char *store_obstacle(tirx_placement *placement, const tirx_access *
     return "the kernel has other accesses to its memref";
   for (MlirOperation outer = tirx_parent(access->op); outer.ptr != placement->launch.ptr;
        outer = tirx_parent(outer))
-    if (!tirx_is(outer, "scf.if") && !tirx_has(outer, TIRX_INDEPENDENT_ATTRIBUTE) &&
-        !advances_with(access, outer))
+    if (!tirx_is(outer, "scf.if") && !tirx_is(outer, "async_barrier.role") &&
+        !tirx_has(outer, TIRX_INDEPENDENT_ATTRIBUTE) && !advances_with(access, outer))
       return "a loop around it may store the same elements again";
   for (int d = 0; d < access->rank; ++d)
     if (!tirx_index_facts_of(access->indices[d]).is_non_negative)
@@ -264,7 +264,7 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
       tirx_op(&b, "tile.write", TIRX_VALUES(value, buffer));
       part = tirx_place_copy(&b, &access, buffer, dispatch);
       if (!strcmp(dispatch, "plain"))
-        tirx_place_copy_threads(part, placement->warps);
+        tirx_place_copy_threads(part, tirx_warps_at(part));
     } else {
       part = tirx_clone(&b, store, NULL);
       mlirOperationSetOperand(part, 0, value);

@@ -1,5 +1,6 @@
 // Chooses the unit that runs each product, and the number of warps that compute.
 #include "analysis/launch.h"
+#include "dialects/layout/layout.h"
 #include "transforms/place/place.h"
 
 enum {
@@ -29,6 +30,11 @@ static bool choose_dispatch(tirx_placement *placement, MlirOperation mma) {
 static int stated_warps(tirx_ops ops) {
   int64_t warps = 0;
   TIRX_EACH (op, ops)
+    if (tirx_is_copy(*op) && tirx_has(*op, "threads")) {
+      tirx_layout layout = tirx_layout_attr_value(tirx_attr(*op, "threads"));
+      warps = tirx_max(warps, tirx_layout_span(&layout, TIRX_AXIS_WARP));
+    }
+  TIRX_EACH (op, ops)
     for (intptr_t i = 0; i < tirx_result_count(*op); ++i) {
       MlirValue result = tirx_result(*op, i);
       if (!tirx_is_tile(result) || !tirx_has_layout(tirx_type(result)))
@@ -40,6 +46,10 @@ static int stated_warps(tirx_ops ops) {
 }
 
 static int warps_for_vector_work(tirx_ops ops) {
+  // One warpgroup reaches all the lanes of tensor memory.
+  TIRX_EACH (op, ops)
+    if (tirx_is(*op, "tile.alloc") && tirx_space_of(tirx_result(*op, 0)) == TIRX_SPACE_TENSOR)
+      return TIRX_WARPGROUP_WARPS;
   TIRX_EACH (op, ops)
     if (tirx_result_count(*op) && tirx_is_tile(tirx_result(*op, 0))) {
       tirx_shape shape = tirx_shape_of(tirx_type(tirx_result(*op, 0)));
@@ -71,27 +81,23 @@ static int warps_for_products(tirx_placement *placement, tirx_ops products) {
   return TIRX_WARPGROUP_WARPS;
 }
 
-static void check_products(tirx_placement *placement, tirx_ops products) {
-  tirx_run *run = placement->run;
-  int warps = placement->warps, warpgroups = warps / TIRX_WARPGROUP_WARPS;
+static void check_product(tirx_run *run, MlirOperation mma) {
+  int warps = tirx_warps_at(mma), warpgroups = warps / TIRX_WARPGROUP_WARPS;
   if (warps % TIRX_WARPGROUP_WARPS || warpgroups > MAX_WARPGROUPS)
-    tirx_fail(run, products.items[0], "tensor cores need 1 to %d whole warpgroups, not %d warps",
-              MAX_WARPGROUPS, warps);
-  MlirOperation uneven = first_indivisible(run, products, warpgroups);
-  if (uneven.ptr)
-    tirx_fail(run, uneven,
-              "%d warpgroups cannot share this product: each needs a multiple of %d rows",
+    tirx_fail(run, mma, "tensor cores need 1 to %d whole warpgroups, not %d warps", MAX_WARPGROUPS,
+              warps);
+  if (first_indivisible(run, (tirx_ops){&mma, 1, 1}, warpgroups).ptr)
+    tirx_fail(run, mma, "%d warpgroups cannot share this product: each needs a multiple of %d rows",
               warpgroups, run->target->mma_rows);
-  int64_t available = tirx_launch_registers(warps) - WORKING_REGISTERS;
-  TIRX_EACH (mma, products) {
-    tirx_shape shape = accumulator_shape(*mma);
-    int64_t needed = tirx_shape_size(&shape) / warpgroups / WARPGROUP_THREADS;
-    if (run->target->mma == TIRX_MMA_WGMMA && needed > available)
-      tirx_fail(run, *mma,
-                "this accumulator needs %lld registers in each thread of %d warpgroups, and %lld "
-                "are free; use a smaller tile",
-                (long long)needed, warpgroups, (long long)available);
-  }
+  int64_t available = tirx_integer(tirx_team_of(mma), "registers", tirx_launch_registers(warps)) -
+                      WORKING_REGISTERS;
+  tirx_shape shape = accumulator_shape(mma);
+  int64_t needed = tirx_shape_size(&shape) / warpgroups / WARPGROUP_THREADS;
+  if (run->target->mma == TIRX_MMA_WGMMA && needed > available)
+    tirx_fail(run, mma,
+              "this accumulator needs %lld registers in each thread of %d warpgroups, and %lld "
+              "are free; use a smaller tile",
+              (long long)needed, warpgroups, (long long)available);
 }
 
 void tirx_place_choose_units(tirx_placement *placement) {
@@ -100,13 +106,12 @@ void tirx_place_choose_units(tirx_placement *placement) {
   TIRX_EACH (op, ops)
     if (tirx_is(*op, "tile.mma") && choose_dispatch(placement, *op))
       TIRX_PUSH(run->arena, &products, *op);
-  placement->warps = (int)tirx_integer(placement->launch, "warps", stated_warps(ops));
-  if (!placement->warps)
-    placement->warps =
-        products.count ? warps_for_products(placement, products) : warps_for_vector_work(ops);
-  if (placement->warps > TIRX_MAX_WARPS)
+  int64_t warps = tirx_integer(placement->launch, "warps", stated_warps(ops));
+  if (!warps)
+    warps = products.count ? warps_for_products(placement, products) : warps_for_vector_work(ops);
+  if (warps > TIRX_MAX_WARPS)
     tirx_fail(run, placement->launch, "a kernel may have at most %d warps", TIRX_MAX_WARPS);
-  if (products.count)
-    check_products(placement, products);
-  tirx_set_integer(placement->launch, "warps", placement->warps);
+  tirx_set_integer(placement->launch, "warps", warps);
+  TIRX_EACH (mma, products)
+    check_product(run, *mma);
 }

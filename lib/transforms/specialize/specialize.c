@@ -7,11 +7,6 @@
 #include "dialects/layout/layout.h"
 #include "transforms/passes.h"
 
-static bool is_declaration(MlirOperation op) {
-  return tirx_is(op, "tile.alloc") || tirx_is(op, "async_barrier.channel") ||
-         tirx_is(op, "async_barrier.cursor") || tirx_is(op, "async_barrier.mbarriers");
-}
-
 // One warp can issue TMA copies and tcgen05 products; copies by threads say how many they need.
 static int64_t warps_needed(MlirOperation op) {
   if (!tirx_has(op, "threads"))
@@ -64,7 +59,7 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
   if (!warps[TIRX_ROLE_LOAD] && !warps[TIRX_ROLE_MMA])
     return;
   TIRX_EACH_OP (op, tirx_body(launch, 0))
-    if (!is_declaration(op))
+    if (!tirx_is_declaration(op))
       TIRX_PUSH(run->arena, &program, op);
 
   tirx_builder b = tirx_before(run, launch);

@@ -1,6 +1,7 @@
 // A channel becomes two arrays of mbarriers, one that says a slot is full and one that says it is
 // empty, and a cursor for each side. Counts and fences follow from who signals and who reads.
 #include "analysis/access.h"
+#include "analysis/budget.h"
 #include "analysis/channels.h"
 #include "analysis/cluster.h"
 #include "analysis/launch.h"
@@ -254,28 +255,45 @@ static void sync_cluster(tirx_builder *b) {
   tirx_set_flag(sync, "relaxed");
 }
 
+static bool declares_mbarriers(MlirOperation op) { return tirx_mbarrier_count(op); }
+
+// Every warp waits until the mbarriers are initialized: once for each run of declarations.
+static void publish(tirx_run *run, MlirOperation declaration) {
+  MlirOperation next = tirx_next(declaration);
+  while (tirx_is_declaration(next) && !declares_mbarriers(next))
+    next = tirx_next(next);
+  MlirOperation first_effect = next;
+  while (first_effect.ptr && !declares_mbarriers(first_effect) &&
+         (tirx_is_declaration(first_effect) || tirx_op_is_effect_free(first_effect)))
+    first_effect = tirx_next(first_effect);
+  // An author who fences also waits.
+  if (declares_mbarriers(first_effect) || (tirx_is(first_effect, "async_barrier.fence") &&
+                                           tirx_text_is(first_effect, "kind", "mbarrier_init")))
+    return;
+  tirx_builder b = tirx_after(run, declaration);
+  b.before = next;
+  tirx_build_fence(&b, "mbarrier_init");
+  if (tirx_cluster_of(declaration).size > 1)
+    sync_cluster(&b);
+  else
+    tirx_build_sync(&b, "cta");
+}
+
+// Whether raw mbarriers may be signalled by another CTA, with no barrier at the launch's end.
+static bool leaves_signals_open(tirx_run *run, MlirOperation launch) {
+  return tirx_cluster_of(launch).size > 1 &&
+         tirx_collect(run->arena, launch, "async_barrier.mbarriers").count &&
+         !tirx_text_is(tirx_block_last_op(tirx_body(launch, 0)), "scope", "cluster");
+}
+
 static void lower_launch(tirx_run *run, MlirOperation launch) {
   tirx_ops channels = tirx_collect(run->arena, launch, "async_barrier.channel");
-  TIRX_EACH (op, channels)
-    if (tirx_parent(*op).ptr != launch.ptr)
-      tirx_fail(run, *op, "a channel must be declared directly in its launch");
+  tirx_require_barriers_outermost(run, launch);
   tirx_order_threads(run, launch);
-  // Every warp waits until the mbarriers are initialized: once for each run of declarations.
-  for (intptr_t i = 0; i < channels.count; ++i) {
-    MlirOperation next = tirx_next(channels.items[i]);
-    while (tirx_is(next, "tile.alloc") || tirx_is(next, "async_barrier.cursor"))
-      next = tirx_next(next);
-    if (tirx_is(next, "async_barrier.channel"))
-      continue;
-    tirx_builder b = tirx_after(run, channels.items[i]);
-    b.before = next;
-    tirx_build_fence(&b, "mbarrier_init");
-    if (tirx_cluster_of(launch).size > 1)
-      sync_cluster(&b);
-    else
-      tirx_build_sync(&b, "cta");
-  }
-  bool crosses_ctas = false;
+  TIRX_EACH_OP (op, tirx_body(launch, 0))
+    if (declares_mbarriers(op))
+      publish(run, op);
+  bool crosses_ctas = leaves_signals_open(run, launch);
   TIRX_EACH (op, channels)
     crosses_ctas |= lower_channel(run, *op);
   // No CTA may leave while another can still signal it.

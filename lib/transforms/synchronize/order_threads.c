@@ -31,17 +31,54 @@ static bool conflicts(const pending_touches *pending, tirx_touch touch) {
   return false;
 }
 
-// What the role's threads touch themselves. Each thread has its own lanes of tensor memory.
+static bool is_manual(MlirValue root) {
+  return tirx_definition(root).ptr && tirx_has(tirx_definition(root), TIRX_MANUAL_ATTRIBUTE);
+}
+
+// What the role's threads touch themselves. Each thread has its own lanes of tensor memory, so
+// that counts only where no channel stands between it and the tensor core.
 static tirx_touches thread_touches(MlirOperation op) {
   tirx_touches all = tirx_touches_of(op), kept = {0};
   tirx_agent agent = tirx_agent_of(op);
   for (int i = 0; i < all.count; ++i) {
     tirx_space space = tirx_space_of(all.items[i].root);
-    if (agent == TIRX_AGENT_THREADS ? space != TIRX_SPACE_TENSOR
-                                    : agent == TIRX_AGENT_LOADER && space == TIRX_SPACE_GLOBAL)
+    bool is_kept = agent == TIRX_AGENT_THREADS
+                       ? space != TIRX_SPACE_TENSOR
+                       : agent == TIRX_AGENT_LOADER && space == TIRX_SPACE_GLOBAL;
+    if (is_kept || (is_manual(all.items[i].root) &&
+                    (agent == TIRX_AGENT_THREADS || tirx_text_is(op, "dispatch", "plain")) ))
       kept.items[kept.count++] = all.items[i];
   }
   return kept;
+}
+
+static void add_nested_touches(tirx_run *run, MlirOperation op, pending_touches *pending) {
+  tirx_ops ops = tirx_collect(run->arena, op, NULL);
+  TIRX_PUSH(run->arena, &ops, op);
+  TIRX_EACH (inner, ops) {
+    tirx_touches touches = thread_touches(*inner);
+    for (int i = 0; i < touches.count; ++i)
+      add(run, pending, touches.items[i]);
+  }
+}
+
+// Whether `op`, or an op inside it, must wait for the pending accesses.
+static bool must_wait(tirx_run *run, MlirOperation op, const pending_touches *pending) {
+  tirx_ops ops = tirx_collect(run->arena, op, NULL);
+  TIRX_PUSH(run->arena, &ops, op);
+  TIRX_EACH (inner, ops) {
+    bool is_by_threads = tirx_agent_of(*inner) == TIRX_AGENT_THREADS;
+    tirx_touches touches = tirx_touches_of(*inner);
+    for (int i = 0; i < touches.count; ++i) {
+      MlirValue root = touches.items[i].root;
+      tirx_space space = tirx_space_of(root);
+      bool is_ordered_here = is_by_threads ? space != TIRX_SPACE_TENSOR || tirx_is(op, "async_barrier.role")
+                                           : space == TIRX_SPACE_GLOBAL || is_manual(root);
+      if (is_ordered_here && conflicts(pending, touches.items[i]))
+        return true;
+    }
+  }
+  return false;
 }
 
 static bool is_stored_by_tma(tirx_run *run, MlirOperation loop, MlirValue root) {
@@ -62,7 +99,7 @@ static void add_loop_touches(tirx_run *run, MlirOperation loop, pending_touches 
       bool is_settled =
           tirx_space_of(root) == TIRX_SPACE_GLOBAL
               ? tirx_has(loop, TIRX_INDEPENDENT_ATTRIBUTE)
-              : is_stored_by_tma(run, loop, root) ||
+              : (!is_manual(root) && is_stored_by_tma(run, loop, root)) ||
                     (channel.ptr &&
                      tirx_channel_ops(run->arena, loop, channel, "async_barrier.commit").count +
                          tirx_channel_ops(run->arena, loop, channel, "async_barrier.release")
@@ -87,29 +124,78 @@ static void order_regions(tirx_run *run, MlirOperation op, pending_touches *pend
       add(run, &inside, *touch);
     if (tirx_body(op, i).ptr)
       order_block(run, tirx_body(op, i), &inside);
-    // Roles are ordered with each other by their channels alone.
-    if (!tirx_is(op, "async_barrier.role"))
-      TIRX_EACH (touch, inside)
-        add(run, pending, *touch);
+    TIRX_EACH (touch, inside)
+      add(run, pending, *touch);
   }
 }
 
-static void order_accesses(tirx_run *run, MlirOperation op, pending_touches *pending) {
-  tirx_touches touches = thread_touches(op);
-  for (int i = 0; i < touches.count; ++i)
-    if (conflicts(pending, touches.items[i])) {
-      tirx_builder b = tirx_before(run, op);
-      tirx_build_sync(&b, "role");
+// Roles are ordered with each other by their channels alone, and by barriers of the whole CTA with
+// what comes before and after them. Gives the op that follows them.
+static MlirOperation order_roles(tirx_run *run, MlirOperation first, pending_touches *pending) {
+  MlirOperation role;
+  for (role = first; tirx_is(role, "async_barrier.role"); role = tirx_next(role))
+    if (must_wait(run, role, pending)) {
+      tirx_builder b = tirx_before(run, first);
+      tirx_build_sync(&b, "cta");
       pending->count = 0;
     }
-  for (int i = 0; i < touches.count; ++i) {
-    tirx_touch touch = touches.items[i];
-    add(run, pending, touch);
-    if (touch.writes && tirx_has_async_reader(run->arena, touch.root)) {
-      tirx_builder b = tirx_after(run, op);
-      tirx_build_fence(&b, "proxy_async");
-    }
+  for (role = first; tirx_is(role, "async_barrier.role"); role = tirx_next(role)) {
+    order_block(run, tirx_body(role, 0), &(pending_touches){0});
+    add_nested_touches(run, role, pending);
   }
+  return role;
+}
+
+static bool is_filled_by(tirx_run *run, MlirValue buffer, const char *dispatch) {
+  tirx_ops accessors =
+      tirx_accessors(run->arena, tirx_enclosing(tirx_definition(buffer), "tile.launch"), buffer);
+  TIRX_EACH (op, accessors)
+    if (tirx_is(*op, "tile.copy_in") && tirx_text_is(*op, "dispatch", dispatch))
+      return true;
+  return false;
+}
+
+// The fences that a channel would have around its waits and arrivals, for a buffer without one.
+static void fence_ahead(tirx_run *run, MlirOperation op) {
+  tirx_touches touches = tirx_touches_of(op);
+  bool is_tensor_op = false, reads_copy = false;
+  for (int i = 0; i < touches.count; ++i) {
+    MlirValue root = touches.items[i].root;
+    if (!is_manual(root))
+      continue;
+    is_tensor_op |= tirx_space_of(root) == TIRX_SPACE_TENSOR || tirx_is(op, "tile.mma_into");
+    reads_copy |= !touches.items[i].writes && tirx_uses_async_proxy(op) &&
+                  is_filled_by(run, root, "cp_async");
+  }
+  tirx_builder b = tirx_before(run, op);
+  if (reads_copy)
+    tirx_build_fence(&b, "proxy_async");
+  if (is_tensor_op)
+    tirx_build_fence(&b, "tensor_after");
+}
+
+static void order_accesses(tirx_run *run, MlirOperation op, pending_touches *pending) {
+  tirx_builder b = tirx_before(run, op);
+  if (must_wait(run, op, pending)) {
+    tirx_build_sync(&b, "role");
+    pending->count = 0;
+  }
+  fence_ahead(run, op);
+  pending_touches own = {0};
+  add_nested_touches(run, op, &own);
+  bool crosses_proxies = false, touches_tensor_memory = false;
+  TIRX_EACH (touch, own) {
+    add(run, pending, *touch);
+    touches_tensor_memory |= tirx_space_of(touch->root) == TIRX_SPACE_TENSOR;
+    crosses_proxies |= (touch->writes && tirx_has_async_reader(run->arena, touch->root)) ||
+                       (is_manual(touch->root) && !tirx_uses_async_proxy(op) &&
+                        is_filled_by(run, touch->root, "tma"));
+  }
+  b = tirx_after(run, op);
+  if (crosses_proxies)
+    tirx_build_fence(&b, "proxy_async");
+  if (touches_tensor_memory)
+    tirx_build_fence(&b, "tensor_before");
 }
 
 static const char *scope_of(MlirOperation op) {
@@ -119,7 +205,9 @@ static const char *scope_of(MlirOperation op) {
 static void order_block(tirx_run *run, MlirBlock block, pending_touches *pending) {
   for (MlirOperation op = mlirBlockGetFirstOperation(block), next; op.ptr; op = next) {
     next = tirx_next(op);
-    if (mlirOperationGetNumRegions(op)) {
+    if (tirx_is(op, "async_barrier.role")) {
+      next = order_roles(run, op, pending);
+    } else if (mlirOperationGetNumRegions(op) && !tirx_is(op, "tile.per_thread")) {
       order_regions(run, op, pending);
     } else if (tirx_is(op, "async_barrier.sync") && !tirx_text_is(op, "scope", "warp")) {
       pending->count = 0;
@@ -131,6 +219,7 @@ static void order_block(tirx_run *run, MlirBlock block, pending_touches *pending
       // One thread stores what the others wrote, and later tells them that it has been read.
       tirx_builder b = tirx_before(run, op);
       tirx_build_sync(&b, scope_of(op));
+      fence_ahead(run, op);
       forget(pending, tirx_root(tirx_operand(op, 1)));
     } else if (tirx_is(op, "async_barrier.wait_stores")) {
       tirx_builder b = tirx_after(run, op);

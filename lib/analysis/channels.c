@@ -22,6 +22,10 @@ MlirValue tirx_channel_of(tirx_arena *arena, MlirValue buffer) {
   return (MlirValue){0};
 }
 
+bool tirx_is_manual(MlirValue buffer) {
+  return tirx_definition(buffer).ptr && tirx_has(tirx_definition(buffer), TIRX_MANUAL_ATTRIBUTE);
+}
+
 bool tirx_crosses_roles(tirx_arena *arena, MlirValue buffer) {
   tirx_ops accessors =
       tirx_accessors(arena, tirx_enclosing(tirx_definition(buffer), "tile.launch"), buffer);
@@ -63,8 +67,8 @@ tirx_ops tirx_round_of(tirx_arena *arena, MlirOperation acquire) {
 }
 
 bool tirx_uses_async_proxy(MlirOperation op) {
-  return tirx_is(op, "tile.mma_into") || tirx_is(op, "async_barrier.try_cancel") || tirx_text_is(op, "dispatch", "tma") ||
-         tirx_text_is(op, "dispatch", "wgmma");
+  return tirx_is(op, "tile.mma_into") || tirx_is(op, "async_barrier.try_cancel") ||
+         tirx_text_is(op, "dispatch", "tma") || tirx_text_is(op, "dispatch", "wgmma");
 }
 
 static bool has_reader(tirx_arena *arena, MlirValue buffer, bool is_async) {

@@ -8,6 +8,8 @@
 void tirx_require_barriers_outermost(tirx_run *run, MlirOperation launch);
 // The channel that a buffer belongs to, or null.
 MlirValue tirx_channel_of(tirx_arena *arena, MlirValue buffer);
+// Whether the buffer's author orders the asynchronous accesses to it, without a channel.
+bool tirx_is_manual(MlirValue buffer);
 // Whether more than one role touches the buffer. The code outside roles counts as one.
 bool tirx_crosses_roles(tirx_arena *arena, MlirValue buffer);
 // The ops of that name in `scope` that act on the channel, in program order.

@@ -7,6 +7,7 @@
 
 static void place_variant(tirx_placement placement) {
   tirx_place_choose_units(&placement);
+  tirx_place_completions(&placement);
   tirx_place_stores(&placement);
   tirx_place_operands(&placement);
   tirx_place_accumulators(&placement);
@@ -28,11 +29,11 @@ static tirx_copy_choice read_copy_option(tirx_run *run) {
 }
 
 static void place_module(tirx_run *run) {
-  tirx_placement placement = {
-      .run = run,
-      .copy = read_copy_option(run),
-      .consumers = tirx_max(tirx_pass_integer_option(run->pass, "consumers"), 0),
-      .cta_group = tirx_pass_integer_option(run->pass, "cta-group")};
+  tirx_placement placement = {.run = run,
+                              .copy = read_copy_option(run),
+                              .consumers =
+                                  tirx_max(tirx_pass_integer_option(run->pass, "consumers"), 0),
+                              .cta_group = tirx_pass_integer_option(run->pass, "cta-group")};
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_PLACED);
   TIRX_EACH (launch, launches) {
     tirx_place_prepare(run, *launch);

@@ -31,6 +31,9 @@ void tirx_place_buffers(tirx_run *run, MlirOperation launch);
 MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch);
 // Gives each product a dispatch, and chooses the number of warps.
 void tirx_place_choose_units(tirx_placement *placement);
+// A tile.mma is done with its operands when it ends, and tcgen05 is not. Makes the author's
+// hand-offs of those operands wait for it.
+void tirx_place_completions(tirx_placement *placement);
 // Cuts the stores of accumulators into chunks, and stages them in shared memory.
 void tirx_place_stores(tirx_placement *placement);
 // Brings the operands of products into shared memory.

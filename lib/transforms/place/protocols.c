@@ -2,6 +2,7 @@
 // --tirx-pipeline orders the accesses to all others.
 #include "analysis/channels.h"
 #include "analysis/schedule.h"
+#include "dialects/async_barrier/async_barrier.h"
 #include "transforms/place/place.h"
 
 #include <string.h>
@@ -114,6 +115,62 @@ static void complete_buffer(tirx_run *run, MlirOperation launch, MlirOperation a
       add_signal(run, *op, channel);
     else
       TIRX_PUSH(run->arena, unawaited_stores, *op);
+  }
+}
+
+static bool is_tcgen05(MlirOperation op) {
+  return tirx_is(op, "tile.mma_into") ||
+         (tirx_is(op, "tile.mma") && tirx_text_is(op, "dispatch", "tcgen05"));
+}
+
+// If only tensor cores read the channel's slots, they can release them, and nobody has to wait.
+static bool release_by_products(tirx_run *run, MlirOperation launch, MlirValue channel) {
+  tirx_values buffers = tirx_operands(run->arena, tirx_definition(channel), 0);
+  tirx_map readers = {0};
+  TIRX_EACH (buffer, buffers) {
+    tirx_ops accessors = tirx_accessors(run->arena, launch, tirx_root(*buffer));
+    TIRX_EACH (op, accessors) {
+      if (is_tcgen05(*op))
+        tirx_map_set(run->arena, &readers, tirx_team_of(*op).ptr, op);
+      else if (!tirx_writes_to(*op, tirx_root(*buffer)))
+        return false;
+    }
+  }
+  tirx_ops releases = tirx_channel_ops(run->arena, launch, channel, "async_barrier.release");
+  TIRX_EACH (release, releases)
+    if (!tirx_map_get(&readers, tirx_team_of(*release).ptr))
+      return false;
+  TIRX_EACH (release, releases)
+    tirx_set_text(*release, "by", "mma");
+  return true;
+}
+
+// A channel without buffers, from the tensor core to the threads of the same role.
+static void await_product(tirx_run *run, MlirOperation launch, MlirOperation mma) {
+  tirx_builder b = tirx_after(run, mma), top = tirx_at_start(&b, tirx_body(launch, 0));
+  MlirValue channel =
+      tirx_value(&top, "async_barrier.channel", tirx_channel_type_get(run->context), TIRX_NONE);
+  tirx_set_integer(tirx_definition(channel), "depth", 1);
+  tirx_set_text(tirx_definition(channel), "name", "product");
+  MlirValue slot = tirx_value(&b, "async_barrier.acquire", tirx_index_type(&b), 1, &channel);
+  tirx_set_text(tirx_op(&b, "async_barrier.commit", TIRX_VALUES(channel, slot)), "by", "mma");
+  slot = tirx_value(&b, "async_barrier.wait", tirx_index_type(&b), 1, &channel);
+  tirx_set_text(tirx_op(&b, "async_barrier.release", TIRX_VALUES(channel, slot)), "by", "threads");
+}
+
+void tirx_place_completions(tirx_placement *placement) {
+  tirx_run *run = placement->run;
+  tirx_ops products = tirx_collect(run->arena, placement->launch, "tile.mma");
+  TIRX_EACH (mma, products) {
+    tirx_touches operands = tirx_touches_of(*mma);
+    bool must_wait = false;
+    for (int i = 0; i < operands.count && is_tcgen05(*mma); ++i) {
+      MlirValue buffer = operands.items[i].root, channel = tirx_channel_of(run->arena, buffer);
+      must_wait |= channel.ptr ? !release_by_products(run, placement->launch, channel)
+                               : tirx_is_manual(buffer);
+    }
+    if (must_wait)
+      await_product(run, placement->launch, *mma);
   }
 }
 

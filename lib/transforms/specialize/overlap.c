@@ -1,6 +1,7 @@
 // An iteration issues its products and then waits only for those of the iteration before, whose
 // slots it releases. The tensor core always has work queued.
 #include "analysis/channels.h"
+#include "analysis/launch.h"
 #include "analysis/memory.h"
 #include "transforms/specialize/specialize.h"
 
@@ -32,7 +33,7 @@ static intptr_t chain_length(MlirOperation loop, intptr_t position) {
 // iteration: it is in registers, or in a buffer that the next iteration overwrites.
 static bool find_releases(tirx_run *run, MlirOperation loop, MlirValue operand,
                           tirx_ops *releases) {
-  if (tirx_is_tile(operand))
+  if (tirx_is_tile(operand) || tirx_is_manual(tirx_root(operand)))
     return false;
   MlirValue channel = tirx_channel_of(run->arena, tirx_root(operand));
   if (!channel.ptr)
@@ -43,6 +44,11 @@ static bool find_releases(tirx_run *run, MlirOperation loop, MlirValue operand,
   if (inside.count > 1 || tirx_parent(inside.items[0]).ptr != loop.ptr ||
       tirx_integer(tirx_definition(channel), "depth", 1) < 2)
     return false;
+  // An author's own acquire in this loop may need the very slot whose release would be delayed.
+  tirx_ops acquires = tirx_channel_ops(run->arena, loop, channel, "async_barrier.acquire");
+  TIRX_EACH (acquire, acquires)
+    if (!tirx_has(*acquire, TIRX_AHEAD_ATTRIBUTE))
+      return false;
   TIRX_EACH (known, *releases)
     if (known->ptr == inside.items[0].ptr)
       return true;

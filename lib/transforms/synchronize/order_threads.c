@@ -31,10 +31,6 @@ static bool conflicts(const pending_touches *pending, tirx_touch touch) {
   return false;
 }
 
-static bool is_manual(MlirValue root) {
-  return tirx_definition(root).ptr && tirx_has(tirx_definition(root), TIRX_MANUAL_ATTRIBUTE);
-}
-
 // What the role's threads touch themselves. Each thread has its own lanes of tensor memory, so
 // that counts only where no channel stands between it and the tensor core.
 static tirx_touches thread_touches(MlirOperation op) {
@@ -45,8 +41,8 @@ static tirx_touches thread_touches(MlirOperation op) {
     bool is_kept = agent == TIRX_AGENT_THREADS
                        ? space != TIRX_SPACE_TENSOR
                        : agent == TIRX_AGENT_LOADER && space == TIRX_SPACE_GLOBAL;
-    if (is_kept || (is_manual(all.items[i].root) &&
-                    (agent == TIRX_AGENT_THREADS || tirx_text_is(op, "dispatch", "plain")) ))
+    if (is_kept || (tirx_is_manual(all.items[i].root) &&
+                    (agent == TIRX_AGENT_THREADS || tirx_text_is(op, "dispatch", "plain"))))
       kept.items[kept.count++] = all.items[i];
   }
   return kept;
@@ -72,8 +68,9 @@ static bool must_wait(tirx_run *run, MlirOperation op, const pending_touches *pe
     for (int i = 0; i < touches.count; ++i) {
       MlirValue root = touches.items[i].root;
       tirx_space space = tirx_space_of(root);
-      bool is_ordered_here = is_by_threads ? space != TIRX_SPACE_TENSOR || tirx_is(op, "async_barrier.role")
-                                           : space == TIRX_SPACE_GLOBAL || is_manual(root);
+      bool is_ordered_here = is_by_threads
+                                 ? space != TIRX_SPACE_TENSOR || tirx_is(op, "async_barrier.role")
+                                 : space == TIRX_SPACE_GLOBAL || tirx_is_manual(root);
       if (is_ordered_here && conflicts(pending, touches.items[i]))
         return true;
     }
@@ -99,7 +96,7 @@ static void add_loop_touches(tirx_run *run, MlirOperation loop, pending_touches 
       bool is_settled =
           tirx_space_of(root) == TIRX_SPACE_GLOBAL
               ? tirx_has(loop, TIRX_INDEPENDENT_ATTRIBUTE)
-              : (!is_manual(root) && is_stored_by_tma(run, loop, root)) ||
+              : (!tirx_is_manual(root) && is_stored_by_tma(run, loop, root)) ||
                     (channel.ptr &&
                      tirx_channel_ops(run->arena, loop, channel, "async_barrier.commit").count +
                          tirx_channel_ops(run->arena, loop, channel, "async_barrier.release")
@@ -161,7 +158,7 @@ static void fence_ahead(tirx_run *run, MlirOperation op) {
   bool is_tensor_op = false, reads_copy = false;
   for (int i = 0; i < touches.count; ++i) {
     MlirValue root = touches.items[i].root;
-    if (!is_manual(root))
+    if (!tirx_is_manual(root))
       continue;
     is_tensor_op |= tirx_space_of(root) == TIRX_SPACE_TENSOR || tirx_is(op, "tile.mma_into");
     reads_copy |= !touches.items[i].writes && tirx_uses_async_proxy(op) &&
@@ -188,7 +185,7 @@ static void order_accesses(tirx_run *run, MlirOperation op, pending_touches *pen
     add(run, pending, *touch);
     touches_tensor_memory |= tirx_space_of(touch->root) == TIRX_SPACE_TENSOR;
     crosses_proxies |= (touch->writes && tirx_has_async_reader(run->arena, touch->root)) ||
-                       (is_manual(touch->root) && !tirx_uses_async_proxy(op) &&
+                       (tirx_is_manual(touch->root) && !tirx_uses_async_proxy(op) &&
                         is_filled_by(run, touch->root, "tma"));
   }
   b = tirx_after(run, op);

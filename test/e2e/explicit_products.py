@@ -23,7 +23,7 @@ func.func @product(%a: !matrix, %b: !matrix) -> !matrix {
   %n = memref.dim %b, %c1 : !matrix
   %c = tile.result(%m, %n) : !matrix
   %blocks = arith.ceildivui %m, %c128 : index
-  tile.launch "product" grid %blocks {
+  tile.launch "product" grid %blocks WARPS {
     %block = tile.program_id
     %row = arith.muli %block, %c128 : index
     %a_ring = tile.alloc "a" : !a_ring
@@ -140,4 +140,7 @@ class Product:
             body = f"""async_barrier.role "load" warps {LOAD_WARPS} {{
     scf.for %j = %c0 to %n step %c64 {{ scf.for %p = %c0 to %k step %c64 {{ {self.fill()} }} }} }}
     async_barrier.role "compute" warps {COMPUTE_WARPS} {{ {self.compute(self.drain())} }}"""
-        return f"{HEAD}{self.declarations()}{body}\n  }}\n  return %c : !matrix\n}}\n"
+        # Raw arrival counts depend on the warps, so those cannot be left open.
+        is_counted = self.order == "mbarriers" and not self.has_roles
+        head = HEAD.replace("WARPS", f"warps {COMPUTE_WARPS}" * is_counted)
+        return f"{head}{self.declarations()}{body}\n  }}\n  return %c : !matrix\n}}\n"

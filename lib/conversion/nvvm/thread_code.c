@@ -6,7 +6,7 @@ void tirx_lower_per_thread(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_builder inside = tirx_has(op, "elected") ? tirx_in_leader(k, b) : *b;
   tirx_lower_block(k, &inside, tirx_body(op, 0));
   // The ops that follow may be for whole warps.
-  tirx_sync_warp(b);
+  tirx_sync_warp(k, b);
 }
 
 void tirx_lower_thread_query(tirx_kernel *k, tirx_builder *b, MlirOperation op) {

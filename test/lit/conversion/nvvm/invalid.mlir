@@ -114,11 +114,11 @@ func.func @carried_buffer(%i: index) {
 
 // -----
 
-!buffer = memref<8x8xf16, #layout.tile<(64) : (1@mem)>, #tile.space<shared>>
-func.func @scalar_access_to_a_buffer(%i: index) {
-  tile.launch "k" stage allocated warps 4 shared_bytes 65536 {
+!buffer = memref<128x8xf32, #layout.tile<(128, 8) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+func.func @scalar_access_to_tensor_memory(%i: index) {
+  tile.launch "k" stage allocated warps 4 tensor_columns 32 {
     %x = tile.alloc offset 0 : !buffer
-    // expected-error @+1 {{use tile.read and tile.write on a buffer}}
+    // expected-error @+1 {{use tile.read and tile.write on tensor memory}}
     %y = memref.load %x[%i, %i] : !buffer
   }
   return

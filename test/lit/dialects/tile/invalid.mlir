@@ -362,9 +362,9 @@ func.func @cp_async_pads_with_minus_zero(%a: memref<?x?xf16>, %i: index, %b: !sh
 // -----
 
 !shared = memref<8x8xf16, #layout.tile<(64) : (1@mem)>, #tile.space<shared>>
-func.func @copy_without_dispatch(%a: memref<?x?xf16>, %i: index, %b: !shared) {
-  // expected-error @+1 {{expected 'dispatch' to be one of plain, cp_async, tma}}
-  tile.copy_in %a[%i, %i] to %b : memref<?x?xf16> -> !shared
+func.func @copy_with_unknown_dispatch(%a: memref<?x?xf16>, %i: index, %b: !shared) {
+  // expected-error @+1 {{one of plain, cp_async, tma}}
+  "tile.copy_in"(%a, %b, %i, %i) {dispatch = "dma"} : (memref<?x?xf16>, !shared, index, index) -> ()
   return
 }
 
@@ -738,10 +738,10 @@ func.func @convert_converts(%x: tensor<8x8xf16>) {
 
 // -----
 
-func.func @buffer_without_layout() {
+func.func @buffer_with_strides() {
   tile.launch "k" {
     // expected-error @+1 {{must be a buffer}}
-    %b = tile.alloc : memref<8xf16, #tile.space<shared>>
+    %b = tile.alloc : memref<8xf16, strided<[2]>, #tile.space<shared>>
   }
   return
 }

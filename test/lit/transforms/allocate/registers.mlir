@@ -44,8 +44,9 @@ func.func @copying_threads(%a: memref<?xf32>, %i: index) {
 // CHECK-LABEL: @left_alone
 // CHECK: tile.launch "nothing_to_gain" stage allocated warps 5
 // CHECK-NOT: registers
+// A stated budget is kept, and the others share what it leaves.
 // CHECK: tile.launch "stated" stage allocated warps 12
-// CHECK: "compute" first_warp 0 warps 8 {
+// CHECK: "compute" first_warp 0 warps 8 registers 224 {
 // CHECK: "load" first_warp 8 warps 4 registers 56 {
 func.func @left_alone() {
   tile.launch "nothing_to_gain" stage synchronized warps 5 {

@@ -29,6 +29,12 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the generated programs",
     )
+    group.addoption(
+        "--random-schedules",
+        default="0:20",
+        metavar="FIRST:END",
+        help="the seeds of the generated contractions and their schedules",
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -36,9 +42,10 @@ def pytest_generate_tests(metafunc):
     if "arch" in metafunc.fixturenames:
         default = ["sm_90a"] if option("--device") == "cuda" else ["sm_100a", "sm_90a"]
         metafunc.parametrize("arch", option("--arch") or default, scope="session")
-    if "program_seed" in metafunc.fixturenames:
-        first, end = option("--random-programs").split(":")
-        metafunc.parametrize("program_seed", range(int(first), int(end)))
+    for kind in ["program", "schedule"]:
+        if f"{kind}_seed" in metafunc.fixturenames:
+            first, end = option(f"--random-{kind}s").split(":")
+            metafunc.parametrize(f"{kind}_seed", range(int(first), int(end)))
 
 
 @pytest.fixture(scope="session")

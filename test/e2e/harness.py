@@ -100,30 +100,47 @@ class Tools:
         flags += [f"--arch={self.arch}", f"--emit={stage}", "-o", output]
         return self.call("tirx-opt", self.file(source), *flags)
 
-    def emit(self, source, stage, schedule=""):
-        """The file of a stage, which is compiled once. Any message but one about spills fails."""
+    def compile(self, source, stage, schedule):
+        """The file of a stage, which is compiled only once, and the refusal if there is one.
+
+        Any other message but one about spills fails.
+        """
         source = self.file(source)
         key = hashlib.sha256(f"{source} {schedule}".encode()).hexdigest()[:8]
         output = self.scratch / f"{source.stem}-{key}.{stage}"
-        if not output.exists():
-            done = self.try_emit(source, stage, output, schedule)
-            if done.returncode or SPILL_WARNING.sub("", done.stderr):
-                output.unlink(missing_ok=True)
-                raise AssertionError(f"{' '.join(done.args)}: {done.returncode}\n{done.stderr}")
+        if output.exists():
+            return output, ""
+        done = self.try_emit(source, stage, output, schedule)
+        report = f"{' '.join(done.args)}: {done.returncode}\n{done.stderr}"
+        if done.returncode == 1 and not output.exists():
+            return output, report
+        if done.returncode or SPILL_WARNING.sub("", done.stderr):
+            output.unlink(missing_ok=True)
+            raise AssertionError(report)
+        return output, ""
+
+    def emit(self, source, stage, schedule=""):
+        output, refusal = self.compile(source, stage, schedule)
+        assert not refusal, refusal
         return output
+
+    @property
+    def runnable_stage(self):
+        return "ptx" if self.device == "sim" else "cubin"
+
+    def refusal_if_any(self, source, schedule=""):
+        return self.compile(source, self.runnable_stage, schedule)[1]
 
     def refusal(self, source, schedule=""):
         """The message with which the compiler refuses a program."""
-        output = self.scratch / "refused.ptx"
-        done = self.try_emit(source, "ptx", output, schedule)
-        assert done.returncode == 1, done.stderr
-        assert not output.exists()
-        return done.stderr
+        message = self.refusal_if_any(source, schedule)
+        assert message
+        return message
 
     def try_run(self, folder, source, inputs, outputs=1, schedule="", views=None, seed=0, sms=2):
         """`views` maps a buffer's name to tirx-run's --view. Few SMs make each take many tiles."""
         is_simulated = self.device == "sim"
-        program = self.emit(source, "ptx" if is_simulated else "cubin", schedule)
+        program = self.emit(source, self.runnable_stage, schedule)
         flags = [f"--device={self.device}", f"--seed={seed}", "--verbose"]
         flags += [f"--sms={sms}"] if is_simulated else []
         flags += [f"--view={name}={view}" for name, view in (views or {}).items()]

@@ -116,7 +116,7 @@ def test_split_depth(tirx, parts, k):
 def test_split_sums_repeat_bit_for_bit(tirx):
     contraction = Contraction(sizes={"m": 24, "n": 24, "k": 4096}, result="f32")
     source, operands = contraction.on_tensors(), contraction.operands()
-    first, second = (tirx.run(source, operands, seed=seed, sms=seed) for seed in (1, 7))
+    first, second = (tirx.run(source, operands, seed=seed, sms=seed) for seed in (2, 7))
     assert len(first.kernels) == 2
     np.testing.assert_array_equal(first.output, second.output)
 

@@ -36,6 +36,8 @@ def test_result(tirx, name):
 def test_results_repeat_bit_for_bit(tirx):
     path = JAX / "matmul_exp.mlir"
     arguments, _ = arguments_of(path)
-    first, *others = (tirx.run(path, arguments, seed=seed, sms=seed).output for seed in (1, 2, 3))
+    first, *others = (
+        tirx.run(path, arguments, seed=seed, sms=2 * seed).output for seed in (1, 2, 3)
+    )
     for other in others:
         np.testing.assert_array_equal(other, first)

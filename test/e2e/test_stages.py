@@ -15,6 +15,14 @@ ALIGNED = {
 }
 ALIGNED |= {name: EXAMPLES / f"{name}.mlir" for name in TILE_EXAMPLES}
 ALIGNED["dynamic"] = MATMUL.on_tensors()
+ALIGNED["residual"] = """
+!t = tensor<512x512xbf16>
+func.func @main(%a: !t, %b: !t, %r: !t) -> !t {
+  %zero = arith.constant dense<0.0> : !t
+  %p = linalg.matmul ins(%a, %b : !t, !t) outs(%zero : !t) -> !t
+  %s = arith.addf %p, %r : !t
+  return %s : !t
+}"""
 ALIGNED["large"] = Contraction("km,nk->mn", "f16", dict.fromkeys("mnk", 4096)).on_tensors()
 
 

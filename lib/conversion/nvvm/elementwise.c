@@ -26,6 +26,8 @@ static const struct {
     {"math.tan", "tan"},     {"math.tanh", "tanh"},   {"arith.remf", "fmod"},
 };
 
+static const char *const fusable[] = {"arith.addf", "arith.subf", "arith.mulf"};
+
 enum { MAX_OPERANDS = 3 };
 
 static bool is_among(MlirOperation op, const char *const *names, intptr_t count) {
@@ -118,7 +120,6 @@ static void compute(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue
   static const char *const divisions[] = {"arith.divsi",     "arith.divui",     "arith.remsi",
                                           "arith.remui",     "arith.ceildivsi", "arith.ceildivui",
                                           "arith.floordivsi"};
-  static const char *const fusable[] = {"arith.addf", "arith.subf", "arith.mulf"};
   out_results[0] = expand(b, op, operands);
   if (out_results[0].ptr)
     return;
@@ -154,12 +155,51 @@ void tirx_require_one_layout(tirx_kernel *k, MlirOperation op) {
       tirx_fail(k->run, op, "the results must have one layout");
 }
 
+// Inline PTX, because LLVM would take the pair apart again.
+static MlirValue round_pair(tirx_builder *b, MlirType element, const MlirValue *wide) {
+  const char *text =
+      mlirTypeIsABF16(element) ? "cvt.rn.bf16x2.f32 $0, $2, $1;" : "cvt.rn.f16x2.f32 $0, $2, $1;";
+  tirx_assembly assembly = {text, 1, tirx_integer_type(b, 32),
+                            .inputs = TIRX_LISTED(wide[0], wide[1]), .is_pure = true};
+  return tirx_bitcast(b, tirx_inline_ptx(b, assembly).items[0], tirx_vector_type(2, element));
+}
+
+// Makes 16-bit floats two to an instruction. Where ptxas has to pair roundings of an accumulator
+// itself, it serializes the wgmmas that made it (C7514).
+static bool lower_in_pairs(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  MlirValue result = tirx_result(op, 0);
+  MlirType element = tirx_element(tirx_type(result));
+  bool rounds = tirx_is(op, "arith.truncf") && !tirx_has(op, "roundingmode") &&
+                mlirTypeIsAF32(tirx_element(tirx_type(tirx_operand(op, 0))));
+  if (!(rounds || is_among(op, fusable, TIRX_COUNT(fusable))) || !tirx_is_tile(result) ||
+      tirx_element_bytes(element) != 2 || tirx_spread_of(k, op, result).count % 2)
+    return false;
+  tirx_values left = tirx_lowered(k, tirx_operand(op, 0));
+  tirx_values right = tirx_lowered(k, tirx_operand(op, !rounds));
+  tirx_values registers = tirx_new_values(k, left.count);
+  for (intptr_t r = 0; r < registers.count; r += 2) {
+    MlirValue pair;
+    if (rounds) {
+      pair = round_pair(b, element, &left.items[r]);
+    } else {
+      pair = tirx_make_vector(b, 2, &left.items[r]);
+      pair = tirx_binary(b, tirx_op_name(op), pair, tirx_make_vector(b, 2, &right.items[r]));
+      tirx_set(tirx_definition(pair), "fastmath", k->contract);
+    }
+    tirx_split_vector(b, pair, 2, &registers.items[r]);
+  }
+  tirx_bind(k, result, registers);
+  return true;
+}
+
 void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue first = tirx_result(op, 0);
   intptr_t count = tirx_is_tile(first) ? tirx_spread_of(k, op, first).count : 1;
   tirx_values inputs[MAX_OPERANDS] = {0},
               outputs[] = {tirx_new_values(k, count), tirx_new_values(k, count)};
   tirx_require_one_layout(k, op);
+  if (lower_in_pairs(k, b, op))
+    return;
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
     inputs[i] = tirx_lowered(k, tirx_operand(op, i));
   for (intptr_t r = 0; r < count; ++r) {

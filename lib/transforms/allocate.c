@@ -1,4 +1,5 @@
 // Assigns places in shared and tensor memory, and the roles' register budgets.
+#include "analysis/access.h"
 #include "analysis/budget.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
@@ -7,6 +8,8 @@
 
 // Registers for a warpgroup that only issues asynchronous work, and for one whose threads copy.
 enum { ISSUING_REGISTERS = 40, COPYING_REGISTERS = 88, MAX_ROLE_REGISTERS = 240 };
+// What index tiles add to a copy, and what a loop needs beside the tiles that it carries.
+enum { GATHERING_REGISTERS = 32, LOOP_REGISTERS = 32 };
 
 static bool lives_in(MlirOperation op, tirx_space space) {
   if (tirx_is(op, "async_barrier.mbarriers"))
@@ -76,12 +79,40 @@ static bool computes(tirx_run *run, MlirOperation role) {
   return false;
 }
 
+// The fewest registers with which no loop spills the tiles that it carries.
+static int64_t loop_registers(tirx_run *run, MlirOperation launch) {
+  tirx_ops loops = tirx_collect(run->arena, launch, "scf.for");
+  int64_t most = 0;
+  TIRX_EACH (loop, loops) {
+    int64_t bytes = 0;
+    for (intptr_t i = 0; i < tirx_result_count(*loop); ++i) {
+      MlirType type = tirx_type(tirx_result(*loop, i));
+      if (!tirx_has_layout(type))
+        continue;
+      tirx_layout layout = tirx_layout_of(type);
+      bytes += tirx_layout_span(&layout, TIRX_AXIS_REGISTER) * tirx_element_bytes(type);
+    }
+    most = tirx_max(most, bytes / (int64_t)sizeof(int32_t));
+  }
+  return tirx_round_up(most, TIRX_REGISTER_UNIT) + LOOP_REGISTERS;
+}
+
 static int64_t helper_registers(tirx_run *run, MlirOperation role) {
   tirx_ops copies = tirx_collect(run->arena, role, "tile.copy_in");
+  int64_t registers = ISSUING_REGISTERS;
   TIRX_EACH (copy, copies)
     if (!tirx_text_is(*copy, "dispatch", "tma"))
-      return COPYING_REGISTERS;
-  return ISSUING_REGISTERS;
+      registers = tirx_max(registers,
+                           COPYING_REGISTERS +
+                               (tirx_access_of(*copy).has_index_tiles ? GATHERING_REGISTERS : 0));
+  // A spill in a copy costs less than one among the accumulators of the other warpgroups.
+  MlirOperation launch = tirx_parent(role);
+  int warps = (int)tirx_integer(launch, "warps", 0);
+  int64_t warpgroups = tirx_round_up(warps, TIRX_WARPGROUP_WARPS) / TIRX_WARPGROUP_WARPS;
+  int64_t spare =
+      tirx_launch_registers(warps) * warpgroups - loop_registers(run, launch) * (warpgroups - 1);
+  return tirx_max(tirx_min(registers, spare / TIRX_REGISTER_UNIT * TIRX_REGISTER_UNIT),
+                  ISSUING_REGISTERS);
 }
 
 enum { COMPUTES = INT32_MAX };

@@ -17,6 +17,10 @@ static bool widens(MlirType from, MlirType to) {
          mlirIntegerTypeGetWidth(from) < mlirIntegerTypeGetWidth(to);
 }
 
+static bool is_float8_factor(MlirType type) {
+  return mlirTypeIsAFloat8E4M3FN(type) || mlirTypeIsAFloat8E5M2(type);
+}
+
 static bool verify_product(MlirOperation op) {
   tirx_shape a = tirx_verified_shape(operand_type(op, 0));
   tirx_shape b = tirx_verified_shape(operand_type(op, 1));
@@ -31,12 +35,48 @@ static bool verify_product(MlirOperation op) {
                               "needs an accumulator with the rows of 'a' and the columns of 'b'");
   MlirType element = tirx_verified_element(operand_type(op, 0));
   MlirType accumulated = tirx_verified_element(operand_type(op, 2));
-  if (!mlirTypeEqual(element, tirx_verified_element(operand_type(op, 1))))
+  MlirType other = tirx_verified_element(operand_type(op, 1));
+  if (!mlirTypeEqual(element, other) && !(is_float8_factor(element) && is_float8_factor(other)))
     return tirx_emit_op_error(op, "needs 'a' and 'b' to have one element type: use an arith cast");
-  if (!mlirTypeEqual(element, accumulated) && !widens(element, accumulated))
+  if (has_keyword(op, "format", "tf32") && !mlirTypeIsAF32(element))
+    return tirx_emit_op_error(op, "can read only f32 as tf32");
+  if (!has_keyword(op, "format", "e2m1") && !mlirTypeEqual(element, accumulated) &&
+      !widens(element, accumulated))
     return tirx_emit_op_error(op, "cannot accumulate %s in %s: use the same type or a wider one",
                               tirx_type_text(element).text, tirx_type_text(accumulated).text);
   return tirx_verify_layouts(op);
+}
+
+// The scales of `a` and `b` are operands `first` and the next, of `count` in all.
+static bool verify_scales(MlirOperation op, intptr_t first, intptr_t count) {
+  enum { MX_BLOCK = 32, NV_BLOCK = 16 };
+  bool is_packed = has_keyword(op, "format", "e2m1");
+  if (mlirOperationGetNumOperands(op) == first)
+    return !is_packed || tirx_emit_op_error(op, "needs scales for e2m1");
+  if (mlirOperationGetNumOperands(op) != first + count)
+    return tirx_emit_op_error(op, "needs %td operands after 'scales'", count);
+  MlirType element = tirx_verified_element(operand_type(op, 0));
+  if (is_packed ? !mlirTypeIsAInteger(element) || mlirIntegerTypeGetWidth(element) != 8
+                : !is_float8_factor(element))
+    return tirx_emit_op_error(op, "can scale f8E4M3FN, f8E5M2, and i8 'as e2m1', but not %s",
+                              tirx_type_text(element).text);
+  if (!mlirTypeIsAF32(tirx_verified_element(operand_type(op, 2))))
+    return tirx_emit_op_error(op, "needs an accumulator of f32 with scales");
+  MlirType scale = tirx_verified_element(operand_type(op, first));
+  if (!mlirTypeEqual(scale, tirx_verified_element(operand_type(op, first + 1))) ||
+      !(mlirTypeIsAFloat8E8M0FNU(scale) || (is_packed && mlirTypeIsAFloat8E4M3FN(scale))))
+    return tirx_emit_op_error(op, "needs both scales to be f8E8M0FNU, or with e2m1 both f8E4M3FN");
+  int block = mlirTypeIsAFloat8E8M0FNU(scale) ? MX_BLOCK : NV_BLOCK;
+  for (int side = 0; side < 2; side++) {
+    tirx_shape elements = tirx_verified_shape(operand_type(op, side));
+    tirx_shape covered = tirx_verified_shape(operand_type(op, first + side));
+    elements.extents[!side] *= is_packed ? 2 : 1;
+    covered.extents[!side] *= block;
+    if (!tirx_shapes_agree(&elements, &covered))
+      return tirx_emit_op_error(op, "needs a scale for every %d elements in each %s", block,
+                                side ? "column of 'b'" : "row of 'a'");
+  }
+  return true;
 }
 
 static bool may_take_sum_in_flight(MlirOpOperand use) {
@@ -48,7 +88,7 @@ static bool may_take_sum_in_flight(MlirOpOperand use) {
 }
 
 static bool verify_mma(MlirOperation op) {
-  if (!verify_product(op))
+  if (!verify_product(op) || !verify_scales(op, 3, 2))
     return false;
   if (!has_attribute(op, "async"))
     return true;
@@ -71,9 +111,16 @@ static void mma_effects(MlirOperation op, tirx_effect_callback callback, void *u
 }
 
 static bool verify_mma_into(MlirOperation op) {
-  if (!mlirTypeIsAF32(tirx_verified_element(operand_type(op, 2))))
-    return tirx_emit_op_error(op, "needs an accumulator of f32");
-  return verify_product(op);
+  MlirType sum = tirx_verified_element(operand_type(op, 2));
+  if (!mlirTypeIsAF32(sum) && !(mlirTypeIsAInteger(sum) && mlirIntegerTypeGetWidth(sum) == 32))
+    return tirx_emit_op_error(op, "needs an accumulator of f32 or i32");
+  if (!verify_product(op) || !verify_scales(op, 4, 3))
+    return false;
+  for (intptr_t i = 4; i < mlirOperationGetNumOperands(op); i++)
+    if (tirx_memref_space(operand_type(op, i)) != (i < 6 ? TIRX_SPACE_SHARED : TIRX_SPACE_TENSOR))
+      return tirx_emit_op_error(
+          op, "needs two buffers of scales in shared memory, and one in tensor memory");
+  return true;
 }
 
 static bool has_any_kind(MlirOperation op, const char *const *kinds) {
@@ -106,21 +153,29 @@ const tirx_op_def tirx_tile_compute_ops[] = {
     {.name = "tile.mma",
      .summary = "Adds a matrix product to an accumulator",
      .description =
-         "`a` is M×K and `b` is K×N, of one element type. The accumulator has that type, or a "
-         "wider "
-         "float or signed integer. An `async` product, by `wgmma` only, stays in flight: until "
-         "`async_barrier.wait_mma`, its result may only be carried by a loop or be the accumulator "
-         "of another such product.",
+         "`a` is M×K and `b` is K×N, of one element type, except that f8E4M3FN and f8E5M2 mix. The "
+         "accumulator has that type, or a wider float or signed integer. `as tf32` lets tensor "
+         "cores ignore the last 13 bits of f32 operands. `as e2m1` reads each i8 as two 4-bit "
+         "floats along K, the low half first.\n\n"
+         "With `scales`, an M×S and an S×N tile, each block of elements along K is multiplied by "
+         "its scale, and the accumulator is f32. A block is 32 elements with f8E8M0FNU scales "
+         "(mxfp8, mxfp4), or 16 of e2m1 with f8E4M3FN scales, which must not be negative "
+         "(nvfp4).\n\n"
+         "An `async` product, by `wgmma` only, stays in flight: until `async_barrier.wait_mma`, "
+         "its result may only be carried by a loop or be the accumulator of another such product.",
      .example = "%next = tile.mma %x, %y, %sum : tensor<128x64xbf16>, tensor<64x256xbf16> -> "
                 "tensor<128x256xf32>",
-     .syntax = "($dispatch^)? (`async` $async^)? $a `,` $b `,` $accumulator attr-dict `:` type($a) "
-               "`,` type($b) `->` type($result)",
+     .syntax =
+         "($dispatch^)? (`async` $async^)? $a `,` $b `,` $accumulator (`as` $format^)? (`scales` "
+         "$scales^)? attr-dict `:` type($a) `,` type($b) (`,` type($scales)^)? `->` type($result)",
      .operands = {{"a", &factor, .effects = TIRX_EFFECT_READ},
                   {"b", &factor, .effects = TIRX_EFFECT_READ},
-                  {"accumulator", &tirx_kind_tile, .type_of = "result"}},
+                  {"accumulator", &tirx_kind_tile, .type_of = "result"},
+                  {"scales", &tirx_kind_tile, TIRX_VARIADIC}},
      .results = {{"result", &tirx_kind_tile}},
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "wgmma", "tcgen05"), TIRX_OPTIONAL},
-                    {"async", &tirx_kind_unit, TIRX_OPTIONAL}},
+                    {"async", &tirx_kind_unit, TIRX_OPTIONAL},
+                    {"format", TIRX_KEYWORDS("tf32", "e2m1"), TIRX_OPTIONAL}},
      .traits = TIRX_TRAIT_PURE,
      .verify = verify_mma,
      .more_effects = mma_effects},
@@ -128,22 +183,26 @@ const tirx_op_def tirx_tile_compute_ops[] = {
     {.name = "tile.mma_into",
      .summary = "Adds a matrix product to an accumulator in tensor memory",
      .description = "By tcgen05, asynchronously. When `accumulate` is false the product replaces "
-                    "the accumulator, which is of f32. A `paired` product is issued by the first "
-                    "CTA of a pair, "
-                    "for both: each has its own rows of `a` and of the accumulator, and `b` is its "
-                    "half of the columns.",
+                    "the accumulator, which is of f32 or i32. A `paired` product is issued by the "
+                    "first CTA of a pair, for both: each has its own rows of `a` and of the "
+                    "accumulator, and `b` is its half of the columns. `format` and the first two "
+                    "`scales` are as for `tile.mma`, but in shared memory. The third is the tensor "
+                    "memory that the op copies them to, and that nothing else may use.",
      .example = "tile.mma_into %buffer, %right, %sums accumulate %flag : memref<128x64xbf16, "
                 "#shared, #tile.space<shared>>, memref<64x128xbf16, #shared, #tile.space<shared>>, "
                 "memref<128x128xf32, #tensor, #tile.space<tensor>>",
-     .syntax = "(`paired` $paired^)? $a `,` $b `,` $accumulator `accumulate` $accumulate attr-dict "
-               "`:` type($a) `,` "
-               "type($b) `,` type($accumulator)",
+     .syntax = "(`paired` $paired^)? $a `,` $b `,` $accumulator `accumulate` $accumulate (`as` "
+               "$format^)? (`scales` $scales^)? attr-dict `:` type($a) `,` type($b) `,` "
+               "type($accumulator) (`,` type($scales)^)?",
      .operands = {{"a", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
                   {"b", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
                   {"accumulator", &tirx_kind_tensor_buffer,
                    .effects = TIRX_EFFECT_READ | TIRX_EFFECT_WRITE},
-                  {"accumulate", &tirx_kind_bool}},
-     .attributes = {{"paired", &tirx_kind_unit, TIRX_OPTIONAL}},
+                  {"accumulate", &tirx_kind_bool},
+                  {"scales", &tirx_kind_buffer, TIRX_VARIADIC,
+                   .effects = TIRX_EFFECT_READ | TIRX_EFFECT_WRITE}},
+     .attributes = {{"paired", &tirx_kind_unit, TIRX_OPTIONAL},
+                    {"format", TIRX_KEYWORDS("tf32", "e2m1"), TIRX_OPTIONAL}},
      .verify = verify_mma_into},
 
     {.name = "tile.reduce",

@@ -107,6 +107,14 @@ static bool verify_slice(MlirOperation op) {
   return verify_rearrangement(op);
 }
 
+static bool verify_reshape(MlirOperation op) {
+  tirx_shape source = tirx_verified_shape(operand_type(op, 0));
+  tirx_shape result = tirx_verified_shape(result_type(op));
+  if (tirx_shape_size(&source) != tirx_shape_size(&result))
+    return tirx_emit_op_error(op, "cannot change the number of elements");
+  return verify_rearrangement(op);
+}
+
 static bool verify_convert_layout(MlirOperation op) {
   return tirx_verify_same_tile(op, operand_type(op, 0), result_type(op));
 }
@@ -124,7 +132,7 @@ static tirx_fold_result fold_splat(MlirOperation op, MlirAttribute source) {
   return (tirx_fold_result){.constant = mlirDenseElementsAttrSplatGet(result_type(op), source)};
 }
 
-// A broadcast or a slice that keeps the type changes nothing.
+// A broadcast, a slice or a reshape that keeps the type changes nothing.
 static tirx_fold_result fold_resize(MlirOperation op, const MlirAttribute *constants) {
   tirx_fold_result same = fold_to_same_type(op, mlirOperationGetOperand(op, 0));
   return same.value.ptr ? same : fold_splat(op, constants[0]);
@@ -208,6 +216,18 @@ const tirx_op_def tirx_tile_shape_ops[] = {
      .attributes = {{"offsets", &tirx_kind_integer_list}},
      .traits = TIRX_TRAIT_PURE,
      .verify = verify_slice,
+     .fold = fold_resize},
+
+    {.name = "tile.reshape",
+     .summary = "The same elements, in row-major order, in another shape",
+     .description = "After a broadcast it repeats or interleaves elements; before a reduction it "
+                    "forms blocks.",
+     .example = "%blocks = tile.reshape %x : tensor<128x64xbf16> -> tensor<128x2x32xbf16>",
+     .syntax = "$source " FROM_TO,
+     .operands = {{"source", &tirx_kind_tile}},
+     .results = {{"result", &tirx_kind_tile}},
+     .traits = TIRX_TRAIT_PURE,
+     .verify = verify_reshape,
      .fold = fold_resize},
 
     {.name = "tile.convert_layout",

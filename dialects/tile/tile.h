@@ -13,4 +13,9 @@ MlirAttribute tirx_space_attr_get(MlirContext context, tirx_space space);
 // TIRX_SPACE_GLOBAL for any type that is not a memref in a #tile.space.
 tirx_space tirx_memref_space(MlirType type);
 
+// Whether a tile can have elements of this type, and those types, for messages.
+bool tirx_type_is_element(MlirType type);
+#define TIRX_ELEMENT_NAMES                                                                         \
+  "i1, i8, i16, i32, i64, index, f16, bf16, f32, f64, f8E4M3FN, f8E5M2 and f8E8M0FNU"
+
 #endif

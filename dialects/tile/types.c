@@ -7,10 +7,11 @@
 // A ring of tiles has one more dimension than they do.
 enum { MAX_TILE_RANK = TIRX_MAX_RANK - 1, MAX_TILE_ELEMENTS = 1 << 30 };
 
-static bool is_element(MlirType type) {
+bool tirx_type_is_element(MlirType type) {
   if (!mlirTypeIsAInteger(type))
     return mlirTypeIsAIndex(type) || mlirTypeIsAF16(type) || mlirTypeIsABF16(type) ||
-           mlirTypeIsAF32(type) || mlirTypeIsAF64(type);
+           mlirTypeIsAF32(type) || mlirTypeIsAF64(type) || mlirTypeIsAFloat8E4M3FN(type) ||
+           mlirTypeIsAFloat8E5M2(type) || mlirTypeIsAFloat8E8M0FNU(type);
   unsigned width = mlirIntegerTypeGetWidth(type);
   return mlirIntegerTypeIsSignless(type) &&
          (width == 1 || width == 8 || width == 16 || width == 32 || width == 64);
@@ -24,7 +25,7 @@ static bool has_tile_shape(MlirType type, int max_rank) {
       return false;
     size *= extent;
   }
-  return rank <= max_rank && is_element(mlirShapedTypeGetElementType(type));
+  return rank <= max_rank && tirx_type_is_element(mlirShapedTypeGetElementType(type));
 }
 
 static bool is_tile(MlirType type) {
@@ -59,10 +60,10 @@ static bool is_tensor_buffer(MlirType type) {
   return is_buffer(type) && tirx_memref_space(type) == TIRX_SPACE_TENSOR;
 }
 
-const tirx_type_kind tirx_kind_element = {"a tile's element", is_element};
+const tirx_type_kind tirx_kind_element = {"a tile's element", tirx_type_is_element};
 const tirx_type_kind tirx_kind_tile = {
-    "a tile (a static, non-empty tensor of rank at most 5, of i1 to i64, index, f16, bf16, f32 or "
-    "f64)",
+    "a tile (a static, non-empty tensor of rank at most 5, of i1 to i64, index, f16, bf16, f32, "
+    "f64 or an 8-bit float)",
     is_tile};
 const tirx_type_kind tirx_kind_global = {
     "a global (a ranked, strided memref in the default memory space)", is_global};

@@ -87,6 +87,7 @@ static tirx_index_facts facts_of_binary(MlirOperation op, int depth) {
   tirx_index_facts left = facts_of(tirx_operand(op, 0), depth);
   tirx_index_facts right = facts_of(tirx_operand(op, 1), depth);
   tirx_index_facts facts = either(left, right);
+  int64_t constant;
   bool is_wide = tirx_element_bytes(tirx_type(tirx_result(op, 0))) == sizeof(int64_t);
   if (tirx_is(op, "arith.addi"))
     facts.is_non_negative &= is_wide;
@@ -98,7 +99,10 @@ static tirx_index_facts facts_of_binary(MlirOperation op, int depth) {
   else if (tirx_is(op, "arith.maxsi"))
     facts.is_non_negative = left.is_non_negative || right.is_non_negative;
   else if (tirx_is(op, "arith.divui") || tirx_is(op, "arith.divsi"))
-    facts.divisor = 1;
+    facts.divisor = tirx_is_integer_constant(tirx_operand(op, 1), &constant) && constant > 0 &&
+                            left.divisor % constant == 0
+                        ? left.divisor / constant
+                        : 1;
   else if (!tirx_is(op, "arith.minsi") && !tirx_is(op, "arith.minui") &&
            !tirx_is(op, "arith.remui") && !tirx_is(op, "arith.remsi"))
     facts = (tirx_index_facts){1, false};

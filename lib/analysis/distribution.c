@@ -68,6 +68,10 @@ bool tirx_layout_after(MlirOperation op, const tirx_layout *operand, tirx_layout
   tirx_shape shape = operand_shape(op), part = result_shape(op);
   if (tirx_is(op, "tile.reduce"))
     return keep_dimensions(operand, shape, ~(1U << tirx_integer(op, "axis", 0)), out);
+  if (tirx_is(op, "tile.reshape")) {
+    *out = *operand;
+    return tirx_layout_group(operand, &part, &(tirx_grouping){0});
+  }
   int64_t numbers[TIRX_MAX_RANK];
   int64_t warps = tirx_layout_span(operand, TIRX_AXIS_WARP);
   if (tirx_is(op, "tile.transpose")) {

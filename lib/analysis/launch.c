@@ -107,32 +107,3 @@ bool tirx_is_hand_written(tirx_arena *arena, MlirOperation launch) {
       return true;
   return false;
 }
-
-static const char *tensor_core_obstacle(tirx_run *run, MlirOperation mma) {
-  const tirx_target *target = run->target;
-  MlirType element = tirx_element(tirx_type(tirx_operand(mma, 0)));
-  tirx_shape a = tirx_shape_of(tirx_type(tirx_operand(mma, 0)));
-  int64_t columns = tirx_shape_of(tirx_type(tirx_result(mma, 0))).extents[1];
-  if (tirx_text_is(mma, "dispatch", "plain"))
-    return "its dispatch is plain";
-  if (tirx_text_is(mma, "dispatch", target->mma == TIRX_MMA_WGMMA ? "tcgen05" : "wgmma"))
-    return tirx_arena_format(run->arena, "%s has no %s", target->name, tirx_text(mma, "dispatch"));
-  if (!mlirTypeIsAF16(element) && !mlirTypeIsABF16(element))
-    return "its operands are not f16 or bf16";
-  if (tirx_element_bytes(tirx_type(tirx_result(mma, 0))) > (int64_t)sizeof(float))
-    return "its accumulator is wider than f32";
-  if (a.extents[0] % target->mma_rows || a.extents[1] % TIRX_MMA_DEPTH ||
-      columns % (columns > TIRX_MMA_MAX_COLUMNS ? TIRX_MMA_MAX_COLUMNS : target->mma_column_unit))
-    return tirx_arena_format(
-        run->arena, "%s needs M, N and K in multiples of %d, %d (%d for a larger N) and %d",
-        target->name, target->mma_rows, target->mma_column_unit, TIRX_MMA_MAX_COLUMNS,
-        TIRX_MMA_DEPTH);
-  return NULL;
-}
-
-bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_reason) {
-  const char *reason = tensor_core_obstacle(run, mma);
-  if (out_reason)
-    *out_reason = reason;
-  return !reason;
-}

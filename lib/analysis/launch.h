@@ -44,8 +44,4 @@ bool tirx_is_declaration(MlirOperation op);
 // launch gets no further roles.
 bool tirx_is_hand_written(tirx_arena *arena, MlirOperation launch);
 
-// Whether tensor cores can run this tile.mma, on the target and with the dispatch that it names.
-// If not, `out_reason` (which may be NULL) says why.
-bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_reason);
-
 #endif

@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
   int count;
-  tirx_touch items[3];
+  // Of the first six operands. The seventh of a tile.mma_into is the tensor core's own.
+  tirx_touch items[6];
 } tirx_touches;
 
 // What the op itself reads and writes, leaving out its regions.

@@ -42,7 +42,7 @@ static const schedule_key schedule_keys[TIRX_SCHEDULE_KEY_COUNT] = {
     {"stages", "N", 1, 1},      {"copy", "sync|tma"},
     {"warp-specialize", "0|1"}, {"cluster", "MxN", 2, 2},
     {"cta-group", "1|2"},       {"scheduler", "grid|persistent|clc"},
-    {"split-k", "N", 1, 1},
+    {"split-k", "N", 1, 1},     {"tf32", "0|1"},
 };
 
 enum { MAX_NUMBER_DIGITS = 6, MAX_QUOTED = 60 };
@@ -106,7 +106,7 @@ static bool apply_schedule_entry(tirx_request *request, const char *entry, size_
   if (index == TIRX_SCHEDULE_KEY_COUNT)
     return refuse(out_problem,
                   "unknown key in --schedule: '%.*s'; use tile, consumers, stages, copy, "
-                  "warp-specialize, cluster, cta-group, scheduler or split-k",
+                  "warp-specialize, cluster, cta-group, scheduler, split-k or tf32",
                   quoted, entry);
   const schedule_key *key = &schedule_keys[index];
   char *value = request->schedule_values[index];

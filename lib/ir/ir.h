@@ -122,6 +122,9 @@ MlirType tirx_element(MlirType type);
 tirx_shape tirx_shape_of(MlirType type);
 // Of an element: i1 takes a byte, index eight.
 int64_t tirx_element_bytes(MlirType type);
+static inline bool tirx_is_float8(MlirType type) {
+  return mlirTypeIsAFloat(tirx_element(type)) && tirx_element_bytes(type) == 1;
+}
 // A tensor without an encoding.
 MlirType tirx_tile_type(const tirx_shape *shape, MlirType element);
 

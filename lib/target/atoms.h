@@ -14,6 +14,8 @@ tirx_layout tirx_row_per_thread_layout(const tirx_shape *shape, int warps);
 // Neighbouring lanes hold neighbouring runs of up to `vector` elements. Threads left over
 // replicate.
 tirx_layout tirx_coalesced_layout(const tirx_shape *shape, int64_t vector, int warps);
+// Each thread holds blocks that it can read along the rows and write along the columns.
+tirx_layout tirx_transposing_layout(const tirx_shape *shape, int64_t element_bytes, int warps);
 // Whether each warp holds 16x16 blocks as the four matrices of an stmatrix.
 bool tirx_holds_matrix_fragments(const tirx_layout *layout, const tirx_shape *shape);
 // The length of the runs of whole rows that belong to one warp alone; 0 if warps share rows.
@@ -27,6 +29,8 @@ tirx_layout tirx_row_major_layout(const tirx_shape *shape, int64_t padding);
 tirx_layout tirx_swizzled_layout(const tirx_shape *shape, int64_t element_bytes);
 // An accumulator in tensor memory: a lane for each row, further blocks of rows side by side.
 tirx_layout tirx_tensor_memory_layout(const tirx_shape *shape);
+// Block scales as tcgen05.cp takes them: 512 bytes hold 4 scales along K for each of 128 rows.
+tirx_layout tirx_scale_layout(const tirx_shape *shape, int k_dimension);
 // The boundary at which a shared buffer of this layout must start, in bytes.
 int64_t tirx_shared_alignment(const tirx_layout *layout);
 

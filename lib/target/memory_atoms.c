@@ -1,4 +1,5 @@
 #include "target/atoms.h"
+#include "target/mma.h"
 
 // A swizzle XORs the number of a 16-byte unit with the number of its 128-byte line.
 enum { SWIZZLE_SHIFT = 3 };
@@ -41,6 +42,23 @@ tirx_layout tirx_tensor_memory_layout(const tirx_shape *shape) {
                      TIRX_AXIS_TENSOR_COLUMN);
   tirx_layout_append(&layout, TIRX_TENSOR_LANES, 1, TIRX_AXIS_TENSOR_LANE);
   tirx_layout_append(&layout, columns, 1, TIRX_AXIS_TENSOR_COLUMN);
+  return layout;
+}
+
+tirx_layout tirx_scale_layout(const tirx_shape *shape, int k_dimension) {
+  const int64_t block = (int64_t)TIRX_TENSOR_LANES * TIRX_SCALE_GROUP;
+  int64_t groups = shape->extents[k_dimension] / TIRX_SCALE_GROUP;
+  tirx_layout layout = {0};
+  for (int d = 0; d < 2; ++d)
+    if (d == k_dimension) {
+      tirx_layout_append(&layout, groups, block, TIRX_AXIS_MEMORY);
+      tirx_layout_append(&layout, TIRX_SCALE_GROUP, 1, TIRX_AXIS_MEMORY);
+    } else {
+      tirx_layout_append(&layout, shape->extents[d] / TIRX_TENSOR_LANES, groups * block,
+                         TIRX_AXIS_MEMORY);
+      tirx_layout_append(&layout, TIRX_WARPGROUP_WARPS, TIRX_SCALE_GROUP, TIRX_AXIS_MEMORY);
+      tirx_layout_append(&layout, TIRX_WARP_LANES, TIRX_VECTOR_BYTES, TIRX_AXIS_MEMORY);
+    }
   return layout;
 }
 
@@ -148,10 +166,11 @@ bool tirx_match_matrix(const tirx_layout *layout, const tirx_shape *shape, int64
   if (matrix.swizzle_bytes < 0)
     return false;
   int64_t width = (matrix.swizzle_bytes ? matrix.swizzle_bytes : TIRX_VECTOR_BYTES) / element_bytes;
+  int64_t depth = TIRX_MMA_DEPTH_BYTES / element_bytes;
   // A field that the instruction has no use for is 1, in units of 16 bytes.
   int64_t next_block = TIRX_VECTOR_BYTES, next_rows = TIRX_VECTOR_BYTES;
   if (matrix.is_k_major) {
-    next_block = width < TIRX_MMA_DEPTH ? byte_at(&source, 0, width) : next_block;
+    next_block = width < depth ? byte_at(&source, 0, width) : next_block;
     next_rows = extent > TIRX_SWIZZLE_ROWS ? byte_at(&source, TIRX_SWIZZLE_ROWS, 0) : next_rows;
   } else {
     next_block = width < extent ? byte_at(&source, width, 0) : next_block;
@@ -169,8 +188,8 @@ bool tirx_match_matrix(const tirx_layout *layout, const tirx_shape *shape, int64
                                           canonical_byte(&matrix, element_bytes, outer % extent, 0))
       return false;
   for (int64_t k = 0; k < shape->extents[k_dimension]; ++k)
-    if (byte_at(&source, 0, k) != byte_at(&source, 0, k - k % TIRX_MMA_DEPTH) +
-                                      canonical_byte(&matrix, element_bytes, 0, k % TIRX_MMA_DEPTH))
+    if (byte_at(&source, 0, k) !=
+        byte_at(&source, 0, k - k % depth) + canonical_byte(&matrix, element_bytes, 0, k % depth))
       return false;
   *out_matrix = matrix;
   return true;

@@ -74,6 +74,28 @@ tirx_layout tirx_coalesced_layout(const tirx_shape *shape, int64_t vector, int w
   return tirx_layout_renumber_registers(&layout);
 }
 
+tirx_layout tirx_transposing_layout(const tirx_shape *shape, int64_t element_bytes, int warps) {
+  int64_t height = greatest_common_divisor(shape->extents[0], TIRX_VECTOR_BYTES / element_bytes);
+  int64_t width =
+      greatest_common_divisor(shape->extents[1], (int64_t)sizeof(int32_t) / element_bytes);
+  int64_t rows = shape->extents[0] / height, columns = shape->extents[1] / width;
+  // Rows of blocks go to lanes too, which spreads the writes over more of the banks.
+  int64_t lanes_taken = 1, warps_taken = 1;
+  tirx_digit across = take(&columns, &lanes_taken, MATRIX, TIRX_AXIS_LANE);
+  tirx_digit down = take(&rows, &lanes_taken, TIRX_WARP_LANES, TIRX_AXIS_LANE);
+  tirx_digit warps_across = take(&columns, &warps_taken, warps, TIRX_AXIS_WARP);
+  tirx_digit warps_down = take(&rows, &warps_taken, warps, TIRX_AXIS_WARP);
+  const tirx_digit digits[] = {
+      {rows, 1, TIRX_AXIS_REGISTER},    warps_down,   down,   {height, 1, TIRX_AXIS_REGISTER},
+      {columns, 1, TIRX_AXIS_REGISTER}, warps_across, across, {width, 1, TIRX_AXIS_REGISTER}};
+  tirx_layout layout = {0};
+  for (unsigned i = 0; i < sizeof digits / sizeof digits[0]; ++i)
+    tirx_layout_append(&layout, digits[i].extent, digits[i].stride, digits[i].axis);
+  tirx_layout_replicate(&layout, TIRX_WARP_LANES / lanes_taken, lanes_taken, TIRX_AXIS_LANE);
+  tirx_layout_replicate(&layout, warps / warps_taken, warps_taken, TIRX_AXIS_WARP);
+  return tirx_layout_renumber_registers(&layout);
+}
+
 bool tirx_holds_matrix_fragments(const tirx_layout *layout, const tirx_shape *shape) {
   tirx_shape block = {2, {FRAGMENT, FRAGMENT}};
   tirx_layout first;

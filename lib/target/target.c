@@ -11,14 +11,12 @@ static const tirx_target targets[] = {
      .tensor_columns = 512,
      .has_launch_control = true,
      .mma = TIRX_MMA_TCGEN05,
-     .mma_rows = 128,
-     .mma_column_unit = 16},
+     .mma_rows = 128},
     {.name = "sm_90a",
      .sm_count = 132,
      .shared_bytes = INT64_C(227) * 1024,
      .mma = TIRX_MMA_WGMMA,
-     .mma_rows = 64,
-     .mma_column_unit = 8},
+     .mma_rows = 64},
 };
 
 const tirx_target *tirx_target_find(const char *name) {

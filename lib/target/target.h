@@ -23,7 +23,7 @@ enum {
   TIRX_TMA_SHARED_ALIGNMENT = 128,
   TIRX_TMA_MAX_BOX = 256, // Elements along one dimension.
   TIRX_TMA_MAX_RANK = 5,
-  TIRX_MMA_DEPTH = 16,           // K of one instruction on 16-bit operands.
+  TIRX_MMA_DEPTH_BYTES = 32,     // What one instruction reads of each row, along K.
   TIRX_MMA_MAX_COLUMNS = 256,    // N of one instruction.
   TIRX_MAX_CLUSTER = 8,          // CTAs, on every device that has clusters.
   TIRX_PAIR_COLUMN_UNIT = 32,    // N of a product on two CTAs, so that each half has 16.
@@ -41,8 +41,7 @@ typedef struct {
   int tensor_columns;      // Of tensor memory; 0 where there is none.
   bool has_launch_control; // 9.7.13.17
   tirx_mma_family mma;
-  int mma_rows;        // M of one instruction (9.7.15.2, 9.7.16.2.1).
-  int mma_column_unit; // N is a multiple of this.
+  int mma_rows; // M of one instruction (9.7.15.2, 9.7.16.2.1).
 } tirx_target;
 
 const tirx_target *tirx_target_find(const char *name); // NULL if unknown.

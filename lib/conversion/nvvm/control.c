@@ -118,7 +118,8 @@ static void lower_copy(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 }
 
 static void lower_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  if (!tirx_text_is(op, "dispatch", "wgmma") && !tirx_text_is(op, "dispatch", "plain"))
+  if ((!tirx_text_is(op, "dispatch", "wgmma") && !tirx_text_is(op, "dispatch", "plain")) ||
+      tirx_scales_of(op, 0).ptr)
     tirx_fail(k->run, op, "this product has not been placed; run --tirx-place first");
   (tirx_text_is(op, "dispatch", "wgmma") ? tirx_lower_wgmma : tirx_lower_plain_mma)(k, b, op);
 }
@@ -192,6 +193,7 @@ static const struct {
     {"tile.broadcast", tirx_lower_rearrangement},
     {"tile.transpose", tirx_lower_rearrangement},
     {"tile.slice", tirx_lower_rearrangement},
+    {"tile.reshape", tirx_lower_rearrangement},
     {"tile.convert_layout", tirx_lower_rearrangement},
     {"async_barrier.mbarriers", tirx_lower_mbarriers},
     {"async_barrier.arrive", tirx_lower_arrive},

@@ -17,6 +17,10 @@ tirx_operand_matrix tirx_operand_matrix_of(tirx_kernel *k, MlirOperation mma, in
               "tensor cores cannot read the layout of operand %d: it needs groups of 8 rows that "
               "are 16 bytes wide, or as wide as their swizzle of 32, 64 or 128 bytes",
               position);
+  if (!operand.matrix.is_k_major && !tirx_mma_kind_of(k->run->target, mma)->transposes)
+    tirx_fail(k->run, mma,
+              "tensor cores read operand %d of this type only if it is contiguous along K",
+              position);
   tirx_require_aligned(k, mma, &operand.buffer, TIRX_VECTOR_BYTES);
   return operand;
 }

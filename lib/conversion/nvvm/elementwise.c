@@ -93,11 +93,16 @@ static MlirValue compute_function(tirx_builder *b, MlirOperation op, MlirValue *
   return mlirTypeEqual(type, wide) ? result : tirx_value(b, "arith.truncf", type, 1, &result);
 }
 
-static MlirValue compare_floats(tirx_builder *b, int64_t predicate, MlirValue left,
-                                MlirValue right) {
+MlirValue tirx_compare_floats(tirx_builder *b, int64_t predicate, MlirValue left, MlirValue right) {
   MlirValue value = tirx_value(b, "arith.cmpf", tirx_integer_type(b, 1), TIRX_VALUES(left, right));
   tirx_set_integer(tirx_definition(value), "predicate", predicate);
   return value;
+}
+
+// Whether the op does more with this operand or result than move its bits, and so needs it in f32.
+static bool computes_on_float8(MlirOperation op, MlirValue value) {
+  return tirx_is_float8(tirx_type(value)) && !tirx_is(op, "arith.select") &&
+         !tirx_is(op, "arith.bitcast");
 }
 
 // Ops that are written with others; null for the rest.
@@ -106,9 +111,20 @@ static MlirValue expand(tirx_builder *b, MlirOperation op, MlirValue *operands) 
   if (tirx_is(op, "arith.divf") || libdevice_function(op))
     return compute_function(b, op, operands);
   MlirType type = tirx_type(operands[0]);
+  if (tirx_is(op, "arith.truncf") && computes_on_float8(op, tirx_result(op, 0))) {
+    if (tirx_integer(op, "roundingmode", 0))
+      tirx_fail(b->run, op, "a rounding mode is not supported with 8-bit floats; leave it out");
+    return operands[0];
+  }
+  if (tirx_is(op, "arith.extf") && computes_on_float8(op, tirx_operand(op, 0))) {
+    MlirType wanted = tirx_element(tirx_type(tirx_result(op, 0)));
+    if (!mlirTypeIsAF64(wanted))
+      return mlirTypeIsAF32(wanted) ? operands[0]
+                                    : tirx_value(b, "arith.truncf", wanted, 1, operands);
+  }
   if (tirx_is(op, "math.isinf"))
-    return compare_floats(b, ORDERED_EQUAL, tirx_value(b, "math.absf", type, 1, operands),
-                          tirx_number(b, type, INFINITY));
+    return tirx_compare_floats(b, ORDERED_EQUAL, tirx_value(b, "math.absf", type, 1, operands),
+                               tirx_number(b, type, INFINITY));
   if (tirx_is(op, "math.clampf"))
     return tirx_binary(b, "arith.maximumf",
                        tirx_binary(b, "arith.minimumf", operands[0], operands[2]), operands[1]);
@@ -132,7 +148,9 @@ static void compute(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue
                               tirx_int(b, tirx_type(operands[1]), 1), operands[1]);
   MlirType types[2];
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
-    types[i] = tirx_element(tirx_type(tirx_result(op, i)));
+    types[i] = computes_on_float8(op, tirx_result(op, i))
+                   ? mlirF32TypeGet(b->run->context)
+                   : tirx_element(tirx_type(tirx_result(op, i)));
   MlirOperation copy =
       tirx_create_like(b, op, tirx_operand_count(op), operands, tirx_result_count(op), types);
   if (is_among(op, fusable, TIRX_COUNT(fusable)))
@@ -200,8 +218,15 @@ void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_require_one_layout(k, op);
   if (lower_in_pairs(k, b, op))
     return;
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     inputs[i] = tirx_lowered(k, tirx_operand(op, i));
+    if (computes_on_float8(op, tirx_operand(op, i))) {
+      tirx_values wide = tirx_new_values(k, inputs[i].count);
+      memcpy(wide.items, inputs[i].items, (size_t)wide.count * sizeof(MlirValue));
+      tirx_widen_float8(b, wide.count, wide.items);
+      inputs[i] = wide;
+    }
+  }
   for (intptr_t r = 0; r < count; ++r) {
     MlirValue operands[MAX_OPERANDS] = {0}, results[2] = {0};
     for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
@@ -210,6 +235,8 @@ void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     outputs[0].items[r] = results[0];
     outputs[1].items[r] = results[1];
   }
+  if (computes_on_float8(op, first))
+    tirx_narrow_float8(b, tirx_element(tirx_type(first)), count, outputs[0].items);
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
     tirx_bind(k, tirx_result(op, i), outputs[i]);
 }
@@ -224,9 +251,15 @@ static void load_table(tirx_kernel *k, tirx_builder *b, MlirOperation op, const 
               "a tile of different index or i1 constants is not supported; cast one of i32");
   const char *name = tirx_arena_format(k->run->arena, "%s_table%d",
                                        tirx_text(k->function, "sym_name"), k->tables++);
-  tirx_create_global(
-      k->run, name, mlirLLVMArrayTypeGet(element, (unsigned)flat.extents[0]), TIRX_GLOBAL_POINTER,
-      mlirDenseElementsAttrReshapeGet(tirx_attr(op, "value"), tirx_tile_type(&flat, element)));
+  MlirAttribute values =
+      mlirDenseElementsAttrReshapeGet(tirx_attr(op, "value"), tirx_tile_type(&flat, element));
+  MlirType stored = tirx_is_float8(element) ? tirx_integer_type(b, 8) : element;
+  if (tirx_is_float8(element))
+    values =
+        mlirDenseElementsAttrRawBufferGet(tirx_tile_type(&flat, stored), (size_t)flat.extents[0],
+                                          mlirDenseElementsAttrGetRawData(values));
+  tirx_create_global(k->run, name, mlirLLVMArrayTypeGet(stored, (unsigned)flat.extents[0]),
+                     TIRX_GLOBAL_POINTER, values);
   MlirValue table = tirx_address_of(b, name, TIRX_GLOBAL_POINTER);
   tirx_position thread = tirx_thread_position(k, b, spread);
   for (intptr_t r = 0; r < spread->count; ++r) {
@@ -234,9 +267,8 @@ static void load_table(tirx_kernel *k, tirx_builder *b, MlirOperation op, const 
     MlirValue number = tirx_i32(b, 0);
     for (int d = 0; d < spread->shape.rank; ++d)
       number = tirx_add(b, tirx_mul_by(b, number, spread->shape.extents[d]), position.at[d]);
-    int64_t bytes = tirx_element_bytes(element);
-    registers.items[r] =
-        tirx_load(b, tirx_pointer_add(b, table, tirx_mul_by(b, number, bytes)), element, bytes);
+    MlirValue distance = tirx_mul_by(b, number, tirx_element_bytes(element));
+    tirx_load_elements(b, tirx_pointer_add(b, table, distance), element, 1, &registers.items[r]);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "analysis/access.h"
 #include "analysis/cluster.h"
 #include "analysis/memory.h"
+#include "analysis/products.h"
 #include "conversion/host_plan.h"
 #include "target/atoms.h"
 
@@ -191,5 +192,13 @@ MlirValue tirx_descriptor_at(tirx_kernel *k, tirx_builder *b, const tirx_operand
                              MlirValue outer);
 MlirValue tirx_descriptor_deeper(tirx_builder *b, const tirx_operand_matrix *operand,
                                  MlirValue low_word, int64_t depth);
+
+// scales.c
+
+// Copies the block scales of a tile.mma_into to tensor memory.
+void tirx_stage_scales(tirx_kernel *k, tirx_builder *b, MlirOperation op);
+// Where scale number `scale` of operand `position` is then, for the rows or columns from `row` on.
+MlirValue tirx_scale_address(tirx_kernel *k, tirx_builder *b, MlirOperation op, int position,
+                             int64_t row, int64_t scale);
 
 #endif

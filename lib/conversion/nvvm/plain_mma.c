@@ -12,6 +12,8 @@ typedef struct {
 } operand;
 
 static MlirValue widen(tirx_builder *b, MlirValue value, MlirType wide) {
+  if (tirx_is_float8(tirx_type(value)))
+    tirx_widen_float8(b, 1, &value);
   if (mlirTypeEqual(tirx_type(value), wide))
     return value;
   return mlirTypeIsAFloat(wide) ? tirx_value(b, "arith.extf", wide, 1, &value)
@@ -74,6 +76,9 @@ void tirx_lower_plain_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     tirx_fail(k->run, op, "both operands must be in shared memory; run --tirx-place first");
   MlirValue result = tirx_result(op, 0);
   MlirType wide = tirx_element(tirx_type(result));
+  if (tirx_is_float8(tirx_type(tirx_operand(op, 0))) && tirx_element_bytes(wide) < TIRX_WORD_BYTES)
+    tirx_fail(k->run, op,
+              "a product of 8-bit floats needs an f32 accumulator; run --tirx-place first");
   operand left = {k, tirx_buffer_of(k, tirx_operand(op, 0)), 1, wide};
   operand right = {k, tirx_buffer_of(k, tirx_operand(op, 1)), 0, wide};
   tirx_spread spread = tirx_spread_of(k, op, result);

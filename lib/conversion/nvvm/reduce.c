@@ -22,6 +22,8 @@ static const struct {
 
 static const char *combiner_of(tirx_kernel *k, MlirOperation op) {
   bool is_float = mlirTypeIsAFloat(tirx_element(tirx_type(tirx_result(op, 0))));
+  if (tirx_is_float8(tirx_type(tirx_result(op, 0))))
+    tirx_fail(k->run, op, "8-bit floats must be extended before they are reduced");
   for (intptr_t i = 0; i < TIRX_COUNT(combiners); ++i)
     if (tirx_text_is(op, "kind", combiners[i].kind) && (combiners[i].on_floats || !is_float))
       return is_float ? combiners[i].on_floats : combiners[i].on_integers;

@@ -21,6 +21,16 @@ static tirx_offset source_offset(MlirOperation op, const tirx_shape *source, tir
   return from;
 }
 
+static tirx_offset reshaped_offset(const tirx_shape *source, const tirx_shape *result,
+                                   tirx_offset offset) {
+  int64_t number = 0;
+  for (int d = 0; d < result->rank; ++d)
+    number = number * result->extents[d] + offset.at[d];
+  for (int d = source->rank - 1; d >= 0; number /= source->extents[d--])
+    offset.at[d] = number % source->extents[d];
+  return offset;
+}
+
 static bool stays_in_thread(MlirOperation op, const tirx_layout *source,
                             const tirx_layout *result) {
   tirx_layout expected;
@@ -61,9 +71,12 @@ void tirx_lower_rearrangement(tirx_kernel *k, tirx_builder *b, MlirOperation op)
                 "buffer and read it back, as --tirx-place does");
   }
   tirx_values from = tirx_lowered(k, operand), registers = tirx_new_values(k, result.count);
-  for (intptr_t r = 0; r < result.count; ++r)
-    registers.items[r] =
-        from.items[tirx_register_at(&source, source_offset(op, &source.shape, result.offsets[r]))];
+  for (intptr_t r = 0; r < result.count; ++r) {
+    tirx_offset offset = tirx_is(op, "tile.reshape")
+                             ? reshaped_offset(&source.shape, &result.shape, result.offsets[r])
+                             : source_offset(op, &source.shape, result.offsets[r]);
+    registers.items[r] = from.items[tirx_register_at(&source, offset)];
+  }
   tirx_bind(k, tirx_result(op, 0), registers);
 }
 

@@ -73,11 +73,14 @@ static tirx_buffer accumulator_buffer(tirx_kernel *k, MlirOperation op, MlirValu
   return buffer;
 }
 
-// Table 42 of the PTX ISA, for kind::f16.
-static int64_t instruction_descriptor(const tirx_operand_matrix *a, const tirx_operand_matrix *b,
+// Tables 42 to 44 of the PTX ISA, with the first scales of a word.
+static int64_t instruction_descriptor(MlirOperation op, const tirx_mma_kind *kind,
+                                      const tirx_operand_matrix *a, const tirx_operand_matrix *b,
                                       int64_t rows, int64_t columns) {
   enum {
     F32_RESULT = 1 << 4,
+    S32_RESULT = 2 << 4,
+    SCALE_TYPE = 23,
     A_TYPE = 7,
     B_TYPE = 10,
     A_TRANSPOSE = 15,
@@ -85,31 +88,69 @@ static int64_t instruction_descriptor(const tirx_operand_matrix *a, const tirx_o
     N = 17,
     M = 24
   };
-  int64_t is_bf16 = mlirTypeIsABF16(a->buffer.element);
-  return F32_RESULT | is_bf16 << A_TYPE | is_bf16 << B_TYPE | !a->matrix.is_k_major << A_TRANSPOSE |
-         !b->matrix.is_k_major << B_TRANSPOSE | columns / 8 << N | rows / 16 << M;
+  int result = kind->is_integer ? S32_RESULT : F32_RESULT;
+  return (kind->scale ? tirx_format_facts_of(kind->scale).code << SCALE_TYPE : result) |
+         tirx_format_facts_of(tirx_operand_format(op, 0)).code << A_TYPE |
+         tirx_format_facts_of(tirx_operand_format(op, 1)).code << B_TYPE |
+         !a->matrix.is_k_major << A_TRANSPOSE | !b->matrix.is_k_major << B_TRANSPOSE |
+         columns / 8 << N | rows / 16 << M;
+}
+
+enum { INSTRUCTION_OPERAND = 3, UNSCALED_OPERANDS = 5, SCALED_OPERANDS = 7 };
+
+static MlirOperation multiply(tirx_builder *b, const tirx_mma_kind *kind,
+                              const MlirValue *operands) {
+  MlirOperation mma = tirx_op(b, "nvvm.tcgen05.mma", UNSCALED_OPERANDS, operands);
+  tirx_set_segments(mma, 7, (int32_t[]){1, 1, 1, 1, 1, 0, 0});
+  tirx_set_parsed(mma, "kind",
+                  tirx_arena_format(b->run->arena, "#nvvm.tcgen05_mma_kind<%s>", kind->name));
+  return mma;
+}
+
+// Adds the scales of the block at `corner` and `depth` to the operands.
+static MlirOperation multiply_scaled(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                                     tirx_offset corner, int64_t depth, MlirValue *operands) {
+  enum { B_SCALE_BYTE = 4, A_SCALE_BYTE = 29 };
+  const tirx_mma_kind *kind = tirx_mma_kind_of(k->run->target, op);
+  int64_t scale = depth * (tirx_operand_format(op, 0) == TIRX_FORMAT_E2M1 ? 2 : 1) / kind->block;
+  int64_t byte = scale % TIRX_SCALE_GROUP;
+  operands[INSTRUCTION_OPERAND] =
+      tirx_add_by(b, operands[INSTRUCTION_OPERAND], byte << A_SCALE_BYTE | byte << B_SCALE_BYTE);
+  for (int side = 0; side < 2; ++side)
+    operands[UNSCALED_OPERANDS + side] = tirx_scale_address(k, b, op, side, corner.at[side], scale);
+  MlirOperation mma = tirx_op(b, "nvvm.tcgen05.mma.block_scale", SCALED_OPERANDS, operands);
+  tirx_set_parsed(mma, "kind",
+                  tirx_arena_format(k->run->arena, "#nvvm.block_scale_kind<%s>", kind->name));
+  tirx_set_parsed(
+      mma, "blockScale",
+      tirx_arena_format(k->run->arena, "#nvvm.tcgen05_mma_block_scale<block%d>", kind->block));
+  return mma;
 }
 
 void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_buffer sums = accumulator_buffer(k, op, tirx_operand(op, 2));
-  MlirType element = tirx_element(tirx_type(tirx_operand(op, 0)));
+  const tirx_mma_kind *kind = tirx_mma_kind_of(k->run->target, op);
   int64_t columns = tirx_min(sums.shape.extents[1], TIRX_MMA_MAX_COLUMNS);
   int64_t depth = tirx_shape_of(tirx_type(tirx_operand(op, 0))).extents[1];
-  if (!(mlirTypeIsAF16(element) || mlirTypeIsABF16(element)) || depth % TIRX_MMA_DEPTH ||
-      columns % k->run->target->mma_column_unit || sums.shape.extents[1] % columns)
-    tirx_fail(k->run, op, "tcgen05 needs f16 or bf16 operands, and N and K in multiples of 16");
+  const char *reason;
+  if (!tirx_suits_tensor_cores(k->run, op, &reason))
+    tirx_fail(k->run, op, "this product cannot use tcgen05: %s", reason);
   int64_t ctas = k->cluster.is_paired ? TIRX_PAIR : 1;
   if (tirx_has(op, "paired") != k->cluster.is_paired)
     tirx_fail(k->run, op, "a product must be paired if its launch is, and only then");
   if (k->cluster.is_paired && (columns % TIRX_PAIR_COLUMN_UNIT || columns < sums.shape.extents[1]))
     tirx_fail(k->run, op, "a paired product needs N to be a multiple of %d, up to %d",
               TIRX_PAIR_COLUMN_UNIT, TIRX_MMA_MAX_COLUMNS);
+  if (k->cluster.is_paired && kind->scale)
+    tirx_fail(k->run, op, "a product with scales cannot be paired");
   tirx_operand_matrix left = tirx_operand_matrix_of(k, op, 0, TIRX_TENSOR_LANES);
   tirx_operand_matrix right = tirx_operand_matrix_of(k, op, 1, columns / ctas);
   tirx_builder leader = tirx_in_leader(k, b);
   b = &leader;
-  MlirValue instruction =
-      tirx_i32(b, instruction_descriptor(&left, &right, ctas * TIRX_TENSOR_LANES, columns));
+  if (kind->scale)
+    tirx_stage_scales(k, b, op);
+  MlirValue instruction = tirx_i32(
+      b, instruction_descriptor(op, kind, &left, &right, ctas * TIRX_TENSOR_LANES, columns));
   for (int64_t row = 0; row < sums.shape.extents[0]; row += TIRX_TENSOR_LANES)
     for (int64_t column = 0; column < sums.shape.extents[1]; column += columns) {
       tirx_position corner = tirx_moved(b, tirx_origin(b, 2), 2, (tirx_offset){{row, column}});
@@ -117,15 +158,16 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
           tirx_pointer_from(b, tirx_buffer_address(b, &sums, corner), TIRX_TENSOR_POINTER);
       MlirValue a = tirx_descriptor_at(k, b, &left, corner.at[0]);
       MlirValue c = tirx_descriptor_at(k, b, &right, corner.at[1]);
-      for (int64_t step = 0; step < depth; step += TIRX_MMA_DEPTH) {
-        MlirValue operands[] = {target, {0}, {0}, instruction, tirx_scalar(k, tirx_operand(op, 3))};
+      for (int64_t step = 0; step < depth; step += tirx_instruction_depth(op)) {
+        MlirValue operands[SCALED_OPERANDS] = {
+            target, {0}, {0}, instruction, tirx_scalar(k, tirx_operand(op, 3))};
         operands[1] = tirx_descriptor_deeper(b, &left, a, step);
         operands[2] = tirx_descriptor_deeper(b, &right, c, step);
         if (step)
           operands[4] = tirx_bool(b, true);
-        MlirOperation mma = tirx_op(b, "nvvm.tcgen05.mma", TIRX_COUNT(operands), operands);
-        tirx_set_segments(mma, 7, (int32_t[]){1, 1, 1, 1, 1, 0, 0});
-        tirx_set_parsed(mma, "kind", "#nvvm.tcgen05_mma_kind<f16>");
+        MlirOperation mma =
+            kind->scale ? multiply_scaled(k, b, op, (tirx_offset){{row, column}}, step, operands)
+                        : multiply(b, kind, operands);
         tirx_set_cta_group(k, mma, "ctaGroup");
       }
     }

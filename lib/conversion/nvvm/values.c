@@ -56,7 +56,7 @@ static MlirValue add_parameter(tirx_kernel *k, const tirx_host_parameter *parame
   if (parameter->kind == TIRX_HOST_TENSOR_MAP)
     type = tirx_pointer_type(b, TIRX_GENERIC_POINTER);
   else if (parameter->kind == TIRX_HOST_SCALAR && !mlirTypeIsAIndex(source))
-    type = mlirTypeEqual(source, tirx_integer_type(b, 1)) ? tirx_integer_type(b, 8) : source;
+    type = tirx_element_bytes(source) == 1 ? tirx_integer_type(b, 8) : source;
   TIRX_PUSH(k->run->arena, &k->parameters, *parameter);
   MlirValue argument = mlirBlockAddArgument(tirx_body(k->function, 0), type, b->location);
   if (parameter->kind == TIRX_HOST_TENSOR_MAP) {
@@ -79,6 +79,8 @@ MlirValue tirx_parameter(tirx_kernel *k, tirx_host_parameter parameter) {
     return argument;
   MlirType type = parameter.kind == TIRX_HOST_SCALAR ? tirx_type(parameter.value)
                                                      : tirx_index_type(&k->prologue);
+  if (tirx_is_float8(type))
+    return tirx_value(&k->prologue, "arith.bitcast", type, 1, &argument);
   return mlirTypeIsAFloat(type) ? argument : tirx_cast(&k->prologue, argument, type);
 }
 

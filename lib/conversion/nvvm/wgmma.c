@@ -1,7 +1,7 @@
 // Products on Hopper's tensor cores. They are inline PTX: nvvm.wgmma.mma_async takes no A from
 // registers, and its fence and wait do not keep LLVM from moving the accumulators' other uses.
 #include "analysis/distribution.h"
-#include "analysis/launch.h"
+
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 
@@ -11,9 +11,11 @@ typedef struct {
   tirx_kernel *k;
   tirx_spread spread; // Of the accumulator.
   tirx_values sums;
-  bool starts_from_zero;
-  const char *type;
-  int64_t columns, depth;
+  MlirOperation op;
+  const tirx_mma_kind *kind;
+  int64_t columns, depth, step; // N of an instruction, K of the product and K of an instruction.
+  MlirValue first_row;          // Of this warpgroup.
+  tirx_values a_words;
   bool a_is_in_registers;
   tirx_spread a_spread;
   tirx_operand_matrix a, b;
@@ -57,70 +59,69 @@ static tirx_values pack_a(const product *self, tirx_builder *b, tirx_values elem
   return words;
 }
 
-// `inputs` is A's words or descriptor, and B's descriptor.
-static void issue(product *self, tirx_builder *b, tirx_offset corner, tirx_values inputs,
-                  bool accumulates) {
-  tirx_arena *arena = b->run->arena;
-  intptr_t count = self->columns / 2;
-  const char *a = self->a_is_in_registers ? tirx_operand_list(arena, count, A_WORDS)
-                                          : tirx_arena_format(arena, "$%d", (int)count);
+static MlirValue *sum_at(const product *self, tirx_offset corner, intptr_t number) {
+  return &self->sums.items[fragment_register(&self->spread, corner.at[0], corner.at[1], number)];
+}
+
+// A's words or descriptor, and B's descriptor.
+static tirx_values inputs_at(const product *self, tirx_builder *b, tirx_offset corner,
+                             int64_t depth) {
+  tirx_kernel *k = self->k;
+  tirx_values inputs = tirx_new_values(k, self->a_is_in_registers ? A_WORDS + 1 : 2);
+  for (intptr_t i = 0; self->a_is_in_registers && i < A_WORDS; ++i)
+    inputs.items[i] =
+        self->a_words.items[(corner.at[0] / ROWS * self->depth + depth) / self->step * A_WORDS + i];
+  if (!self->a_is_in_registers) {
+    MlirValue row = tirx_add_by(b, self->first_row, corner.at[0]);
+    inputs.items[0] =
+        tirx_descriptor_deeper(b, &self->a, tirx_descriptor_at(k, b, &self->a, row), depth);
+  }
+  inputs.items[inputs.count - 1] = tirx_descriptor_deeper(
+      b, &self->b, tirx_descriptor_at(k, b, &self->b, tirx_i32(b, corner.at[1])), depth);
+  return inputs;
+}
+
+// What follows scale-d: the signs of float operands, and whether they are transposed.
+static const char *immediates(const product *self) {
+  if (!self->kind->transposes)
+    return self->kind->is_integer ? "" : ", 1, 1";
   const char *transpose_a = self->a_is_in_registers     ? ""
                             : self->a.matrix.is_k_major ? " 0,"
                                                         : " 1,";
-  tirx_assembly assembly = {
-      tirx_arena_format(
-          arena, "wgmma.mma_async.sync.aligned.m64n%dk16.f32.%s.%s %s, %s, $%d, %d, 1, 1,%s %d;",
-          (int)self->columns, self->type, self->type, tirx_operand_list(arena, 0, count), a,
-          (int)(count + inputs.count - 1), accumulates, transpose_a, !self->b.matrix.is_k_major),
-      .output_count = accumulates ? 0 : count, .output_type = mlirF32TypeGet(b->run->context),
-      .inputs = inputs};
-  for (intptr_t i = 0; i < count && accumulates; ++i)
-    TIRX_PUSH(arena, &assembly.updated,
-              self->sums.items[fragment_register(&self->spread, corner.at[0], corner.at[1], i)]);
-  tirx_values results = tirx_inline_ptx(b, assembly);
-  for (intptr_t i = 0; i < count; ++i)
-    self->sums.items[fragment_register(&self->spread, corner.at[0], corner.at[1], i)] =
-        results.items[i];
+  return tirx_arena_format(self->k->run->arena, ", 1, 1,%s %d", transpose_a,
+                           !self->b.matrix.is_k_major);
+}
+
+// One instruction. It adds to `sums` or overwrites them; they are in its own order, if there are
+// any.
+static tirx_values issue(const product *self, tirx_builder *b, tirx_offset corner, int64_t depth,
+                         tirx_values sums, bool accumulates) {
+  tirx_arena *arena = b->run->arena;
+  intptr_t count = self->columns / 2;
+  tirx_values inputs = inputs_at(self, b, corner, depth);
+  const char *a = self->a_is_in_registers ? tirx_operand_list(arena, count, A_WORDS)
+                                          : tirx_arena_format(arena, "$%d", (int)count);
+  const char *text =
+      tirx_arena_format(arena, "wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s %s, %s, $%d, %d%s;",
+                        (int)self->columns, (int)self->step, self->kind->is_integer ? "s32" : "f32",
+                        tirx_format_facts_of(tirx_operand_format(self->op, 0)).name,
+                        tirx_format_facts_of(tirx_operand_format(self->op, 1)).name,
+                        tirx_operand_list(arena, 0, count), a, (int)(count + inputs.count - 1),
+                        accumulates, immediates(self));
+  return tirx_inline_ptx(
+      b, (tirx_assembly){text, count - sums.count, tirx_type(self->sums.items[0]), sums, inputs});
 }
 
 // The fence orders earlier writes to the registers that the products are about to read.
-static void fence(product *self, tirx_builder *b, tirx_values a_words) {
-  tirx_values tied = {0};
+static void fence(product *self, tirx_builder *b, bool reads_sums) {
+  tirx_values tied = {0}, a_words = self->a_words;
   TIRX_EACH (word, a_words)
     TIRX_PUSH(b->run->arena, &tied, *word);
-  for (intptr_t i = 0; i < self->sums.count && !self->starts_from_zero; ++i)
+  for (intptr_t i = 0; i < self->sums.count && reads_sums; ++i)
     TIRX_PUSH(b->run->arena, &tied, self->sums.items[i]);
   tied = tie(b, "wgmma.fence.sync.aligned;", tied);
   for (intptr_t i = 0; i < tied.count; ++i)
     *(i < a_words.count ? &a_words.items[i] : &self->sums.items[i - a_words.count]) = tied.items[i];
-}
-
-static void issue_all(product *self, tirx_builder *b, MlirOperation op) {
-  tirx_kernel *k = self->k;
-  int64_t rows = self->spread.shape.extents[0] / (k->team.warps / TIRX_WARPGROUP_WARPS);
-  tirx_values a_words = {0};
-  if (self->a_is_in_registers)
-    a_words = pack_a(self, b, tirx_lowered(k, tirx_operand(op, 0)), rows);
-  MlirValue first_row = tirx_mul_by(b, tirx_div_by(b, k->team.warp, TIRX_WARPGROUP_WARPS), rows);
-  fence(self, b, a_words);
-  for (int64_t depth = 0; depth < self->depth; depth += TIRX_MMA_DEPTH)
-    for (int64_t row = 0; row < rows; row += ROWS)
-      for (int64_t column = 0; column < self->spread.shape.extents[1]; column += self->columns) {
-        MlirValue inputs[A_WORDS + 1];
-        intptr_t count = 0;
-        for (; self->a_is_in_registers && count < A_WORDS; ++count)
-          inputs[count] =
-              a_words.items[(row / ROWS * self->depth + depth) / TIRX_MMA_DEPTH * A_WORDS + count];
-        if (!self->a_is_in_registers)
-          inputs[count++] = tirx_descriptor_deeper(
-              b, &self->a, tirx_descriptor_at(k, b, &self->a, tirx_add_by(b, first_row, row)),
-              depth);
-        inputs[count++] = tirx_descriptor_deeper(
-            b, &self->b, tirx_descriptor_at(k, b, &self->b, tirx_i32(b, column)), depth);
-        issue(self, b, (tirx_offset){{row, column}}, (tirx_values){inputs, count, count},
-              depth || !self->starts_from_zero);
-      }
-  tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
 }
 
 static tirx_values wait(tirx_builder *b, int64_t pending, tirx_values sums) {
@@ -128,30 +129,84 @@ static tirx_values wait(tirx_builder *b, int64_t pending, tirx_values sums) {
              sums);
 }
 
+static void issue_all(product *self, tirx_builder *b, int64_t rows) {
+  bool starts_from_zero = tirx_is_zero(tirx_operand(self->op, 2));
+  fence(self, b, !starts_from_zero);
+  for (int64_t depth = 0; depth < self->depth; depth += self->step)
+    for (int64_t row = 0; row < rows; row += ROWS)
+      for (int64_t column = 0; column < self->spread.shape.extents[1]; column += self->columns) {
+        tirx_offset corner = {{row, column}};
+        tirx_values sums = {0};
+        for (intptr_t i = 0; i < self->columns / 2 && (depth || !starts_from_zero); ++i)
+          TIRX_PUSH(b->run->arena, &sums, *sum_at(self, corner, i));
+        sums = issue(self, b, corner, depth, sums, sums.count > 0);
+        for (intptr_t i = 0; i < sums.count; ++i)
+          *sum_at(self, corner, i) = sums.items[i];
+      }
+  tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
+}
+
+// Each stretch of K is summed from zero, and then added in f32. While one warpgroup adds, the
+// tensor core works for another.
+static tirx_values promote_block(product *self, tirx_builder *b, tirx_offset corner,
+                                 tirx_values partial) {
+  for (int64_t start = 0; start < self->depth; start += self->kind->promotion_depth) {
+    int64_t end = tirx_min(start + self->kind->promotion_depth, self->depth);
+    // Reusing the registers keeps ptxas from putting off the additions, and spilling for it.
+    partial = tie(b, "wgmma.fence.sync.aligned;", partial);
+    for (int64_t depth = start; depth < end; depth += self->step)
+      partial = issue(self, b, corner, depth, partial, depth > start);
+    tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
+    partial = wait(b, 0, partial);
+    for (intptr_t i = 0; i < partial.count; ++i)
+      *sum_at(self, corner, i) =
+          tirx_binary(b, "arith.addf", *sum_at(self, corner, i), partial.items[i]);
+  }
+  return partial;
+}
+
 void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   const char *reason;
   MlirValue a = tirx_operand(op, 0), result = tirx_result(op, 0);
   if (!tirx_suits_tensor_cores(k->run, op, &reason))
     tirx_fail(k->run, op, "this product cannot use wgmma: %s", reason);
-  if (!mlirTypeIsAF32(tirx_element(tirx_type(result))))
+  if (tirx_element_bytes(tirx_type(result)) != TIRX_WORD_BYTES)
     tirx_fail(k->run, op, "wgmma needs an f32 accumulator");
+  if (tirx_is_tile(a) && tirx_element_bytes(tirx_type(a)) != 2)
+    tirx_fail(k->run, op, "only an operand of f16 or bf16 can stay in registers");
   product self = {.k = k,
                   .spread = require_fragments(k, op, result),
-                  .starts_from_zero = tirx_is_zero(tirx_operand(op, 2)),
-                  .type = mlirTypeIsABF16(tirx_element(tirx_type(a))) ? "bf16" : "f16",
+                  .op = op,
+                  .kind = tirx_mma_kind_of(k->run->target, op),
                   .depth = tirx_shape_of(tirx_type(a)).extents[1],
+                  .step = tirx_instruction_depth(op),
                   .a_is_in_registers = tirx_is_tile(a)};
-  self.columns = tirx_min(self.spread.shape.extents[1], TIRX_MMA_MAX_COLUMNS);
-  if (self.a_is_in_registers)
+  bool is_promoted = tirx_is_promoted(k->run->target, op);
+  int64_t rows = self.spread.shape.extents[0] / (k->team.warps / TIRX_WARPGROUP_WARPS);
+  int64_t columns = self.spread.shape.extents[1];
+  self.columns = is_promoted ? tirx_promoted_columns(self.kind, columns, k->team.warps)
+                             : tirx_min(columns, TIRX_MMA_MAX_COLUMNS);
+  if (self.a_is_in_registers) {
     self.a_spread = require_fragments(k, op, a);
-  else
+    self.a_words = pack_a(&self, b, tirx_lowered(k, a), rows);
+  } else {
     self.a = tirx_operand_matrix_of(k, op, 0, ROWS);
+  }
   self.b = tirx_operand_matrix_of(k, op, 1, self.columns);
+  self.first_row = tirx_mul_by(b, tirx_div_by(b, k->team.warp, TIRX_WARPGROUP_WARPS), rows);
   tirx_values initial = tirx_lowered(k, tirx_operand(op, 2));
   TIRX_EACH (sum, initial)
     TIRX_PUSH(k->run->arena, &self.sums, *sum);
-  issue_all(&self, b, op);
-  tirx_bind(k, result, tirx_has(op, "async") ? self.sums : wait(b, 0, self.sums));
+  if (!is_promoted) {
+    issue_all(&self, b, rows);
+    tirx_bind(k, result, tirx_has(op, "async") ? self.sums : wait(b, 0, self.sums));
+    return;
+  }
+  tirx_values partial = {0};
+  for (int64_t row = 0; row < rows; row += ROWS)
+    for (int64_t column = 0; column < columns; column += self.columns)
+      partial = promote_block(&self, b, (tirx_offset){{row, column}}, partial);
+  tirx_bind(k, result, self.sums);
 }
 
 void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
@@ -159,8 +214,8 @@ void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     tirx_fail(k->run, op, "%s has no wgmma to wait for", k->run->target->name);
   tirx_values sums = {0};
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
-    if (!mlirTypeIsAF32(tirx_element(tirx_type(tirx_operand(op, i)))))
-      tirx_fail(k->run, op, "operand %d is not an f32 accumulator", (int)i);
+    if (tirx_element_bytes(tirx_type(tirx_operand(op, i))) != TIRX_WORD_BYTES)
+      tirx_fail(k->run, op, "operand %d is not an f32 or i32 accumulator", (int)i);
     tirx_values tile = tirx_lowered(k, tirx_operand(op, i));
     TIRX_EACH (sum, tile)
       TIRX_PUSH(k->run->arena, &sums, *sum);

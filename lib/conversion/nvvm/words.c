@@ -3,19 +3,23 @@
 
 enum { BITS_PER_BYTE = 8, MAX_GROUP = 16 };
 
-// An i1 takes a byte in memory, and an index eight.
+// An i1 takes a byte in memory, and an index eight. LLVM has no 8-bit floats.
 static MlirType stored_type(tirx_builder *b, MlirType element) {
-  return mlirTypeIsAFloat(element)
+  return mlirTypeIsAFloat(element) && !tirx_is_float8(element)
              ? element
              : tirx_integer_type(b, (unsigned)tirx_element_bytes(element) * BITS_PER_BYTE);
 }
 
 static MlirValue to_stored(tirx_builder *b, MlirValue element) {
   MlirType type = tirx_type(element);
+  if (tirx_is_float8(type))
+    return tirx_value(b, "arith.bitcast", stored_type(b, type), 1, &element);
   return mlirTypeIsAFloat(type) ? element : tirx_cast(b, element, stored_type(b, type));
 }
 
 static MlirValue from_stored(tirx_builder *b, MlirValue stored, MlirType element) {
+  if (tirx_is_float8(element))
+    return tirx_value(b, "arith.bitcast", element, 1, &stored);
   if (mlirTypeIsAInteger(element) && mlirIntegerTypeGetWidth(element) == 1)
     return tirx_compare_to(b, TIRX_NE, stored, 0);
   return mlirTypeIsAFloat(element) ? stored : tirx_cast(b, stored, element);

@@ -2,6 +2,7 @@
 
 #include "analysis/launch.h"
 #include "analysis/memory.h"
+#include "analysis/products.h"
 
 #include <stdlib.h>
 #include <string.h>

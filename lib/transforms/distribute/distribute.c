@@ -1,5 +1,6 @@
 // Maps a launch's scf.forall to programs.
 #include "analysis/launch.h"
+#include "analysis/products.h"
 #include "ir/builder.h"
 #include "transforms/distribute/clusters.h"
 #include "transforms/passes.h"

@@ -1,17 +1,11 @@
 #include "transforms/frontend/buffers.h"
 
+#include "dialects/tile/tile.h"
+
 void tirx_require_element_type(tirx_run *run, MlirOperation op, MlirType type) {
-  unsigned width = mlirTypeIsAInteger(type) && mlirIntegerTypeIsSignless(type)
-                       ? mlirIntegerTypeGetWidth(type)
-                       : 0;
-  if (width == 1 || width == 8 || width == 16 || width == 32 || width == 64 ||
-      mlirTypeIsAIndex(type) || mlirTypeIsAF16(type) || mlirTypeIsABF16(type) ||
-      mlirTypeIsAF32(type) || mlirTypeIsAF64(type))
-    return;
-  tirx_fail(run, op,
-            "'%s' works on %s; the supported elements are i1, i8, i16, i32, i64, index, f16, bf16, "
-            "f32 and f64",
-            tirx_op_name(op), tirx_type_text(type).text);
+  if (!tirx_type_is_element(type))
+    tirx_fail(run, op, "'%s' works on %s; the supported elements are " TIRX_ELEMENT_NAMES,
+              tirx_op_name(op), tirx_type_text(type).text);
 }
 
 void tirx_require_array_type(tirx_run *run, MlirOperation op, MlirType type) {

@@ -75,6 +75,15 @@ MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int di
   return mlirAffineMapGetResult(mlirAffineMapAttrGetValue(map), dimension);
 }
 
+int64_t tirx_subscript_divisor(MlirAffineExpr subscript) {
+  if (!mlirAffineExprIsAFloorDiv(subscript) ||
+      !mlirAffineExprIsADim(mlirAffineBinaryOpExprGetLHS(subscript)))
+    return 1;
+  MlirAffineExpr divisor = mlirAffineBinaryOpExprGetRHS(subscript);
+  return mlirAffineExprIsAConstant(divisor) ? tirx_max(mlirAffineConstantExprGetValue(divisor), 1)
+                                            : 1;
+}
+
 int tirx_generic_loop_at(MlirOperation op, intptr_t operand, int dimension) {
   MlirAffineExpr subscript = tirx_generic_subscript(op, operand, dimension);
   return mlirAffineExprIsADim(subscript) ? (int)mlirAffineDimExprGetPosition(subscript)

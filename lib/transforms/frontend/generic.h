@@ -34,6 +34,8 @@ int tirx_generic_loop_count(MlirOperation op);
 // A bit for each reduction loop.
 unsigned tirx_generic_reductions(MlirOperation op);
 MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int dimension);
+// `c` if the subscript is `loop floordiv c`, and otherwise 1.
+int64_t tirx_subscript_divisor(MlirAffineExpr subscript);
 // The loop that the subscript is, or TIRX_NO_LOOP for any other expression.
 int tirx_generic_loop_at(MlirOperation op, intptr_t operand, int dimension);
 // The operand dimension that tells a loop's extent, a static one if possible. False if none does.

@@ -187,7 +187,9 @@ static bool has_one_use(MlirValue value) {
   return !tirx_is_unused(value) && !mlirOpOperandGetNextUse(mlirValueGetFirstUse(value)).ptr;
 }
 
-static bool is_narrow_float(MlirType type) { return mlirTypeIsAF16(type) || mlirTypeIsABF16(type); }
+static bool is_narrow_float(MlirType type) {
+  return mlirTypeIsAFloat(type) && tirx_element_bytes(type) < (int64_t)sizeof(float);
+}
 
 // A product of floats may be kept wider than written. Integers multiply in the accumulator's type,
 // so both factors may shed the same extension.
@@ -320,6 +322,10 @@ static void orient_by_output(tirx_kernel *kernel) {
 }
 
 static bool find_contraction(tirx_arena *arena, tirx_kernel *kernel) {
+  unsigned steady = ~0U; // The axes along which every scale lasts for a step.
+  TIRX_EACH (sum, kernel->sums)
+    for (int axis = 0; axis < kernel->axis_count; ++axis)
+      steady &= ~((unsigned)(sum->scale_periods[axis] == 1) << axis);
   TIRX_EACH (sum, kernel->sums) {
     if (!sum->factors[0].ptr)
       return false;
@@ -328,7 +334,7 @@ static bool find_contraction(tirx_arena *arena, tirx_kernel *kernel) {
     if (sum == kernel->sums.items) {
       kernel->m = choose_axis(kernel, left & ~right, false);
       kernel->n = choose_axis(kernel, right & ~left, false);
-      kernel->k = choose_axis(kernel, left & right, true);
+      kernel->k = choose_axis(kernel, left & right & steady, true);
       if (kernel->m == TIRX_NO_AXIS || kernel->n == TIRX_NO_AXIS || kernel->k == TIRX_NO_AXIS)
         return false;
       orient_by_output(kernel);
@@ -342,6 +348,20 @@ static bool find_contraction(tirx_arena *arena, tirx_kernel *kernel) {
     sum->factors[0] = sum->factors[1];
     sum->factors[1] = first;
   }
+  return true;
+}
+
+static bool find_scaled_contraction(tirx_arena *arena, tirx_kernel *kernel) {
+  tirx_kernel scaled = *kernel;
+  scaled.sums = (__typeof__(scaled.sums)){0};
+  TIRX_EACH (sum, kernel->sums) {
+    TIRX_PUSH(arena, &scaled.sums, *sum);
+    if (!tirx_sum_find_scales(arena, &scaled.sums.items[scaled.sums.count - 1]))
+      return false;
+  }
+  if (!find_contraction(arena, &scaled))
+    return false;
+  *kernel = scaled;
   return true;
 }
 
@@ -368,7 +388,7 @@ const char *tirx_kernel_describe(tirx_arena *arena, tirx_ops ops, tirx_kernel *o
     out_kernel->kind = TIRX_KERNEL_ELEMENTWISE;
   else if (!find_sums(arena, out_kernel))
     out_kernel->kind = TIRX_KERNEL_RECURRENCE;
-  else if (find_contraction(arena, out_kernel))
+  else if (find_scaled_contraction(arena, out_kernel) || find_contraction(arena, out_kernel))
     out_kernel->kind = TIRX_KERNEL_CONTRACTION;
   else
     out_kernel->kind = TIRX_KERNEL_REDUCTION;

@@ -52,7 +52,14 @@ typedef struct {
   MlirValue partials;   // The workspace of a split kernel.
   MlirValue term;       // A scalar of the member's body.
   MlirValue factors[2]; // If the terms are added products; in a contraction, A and then B.
+  // Further factors of each term, which do not change within a step of a contraction.
+  tirx_values scales;
+  bool is_scaled_by_step; // Each step's product is scaled and added; otherwise the whole sum is.
+  int64_t scale_periods[TIRX_MAX_LOOPS]; // The longest step along each axis; 0 for any.
 } tirx_sum;
+
+// If the terms are products of two 8-bit numbers and any scales, makes those two the factors.
+bool tirx_sum_find_scales(tirx_arena *arena, tirx_sum *sum);
 
 typedef enum {
   TIRX_KERNEL_ELEMENTWISE,
@@ -70,6 +77,7 @@ typedef struct {
   int axis_count;
   tirx_kernel_axis axes[TIRX_MAX_LOOPS];
   int m, n, k; // The axes of a contraction.
+  bool allows_tf32;
 
   // The axes that tiles span, in the order in which they usually do.
   int tiled_count;
@@ -98,6 +106,7 @@ typedef struct {
   int64_t m, n, k;
   int64_t parts;
   int64_t consumers;
+  bool allows_tf32;
 } tirx_tile_request;
 
 // The smallest power of two that is at least `extent` or `limit`.

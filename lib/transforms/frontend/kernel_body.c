@@ -75,6 +75,17 @@ static void locate_partials(builder *kb, tirx_tiled part, tirx_tiled *out_subscr
     out_subscripts[i + 1] = tirx_tiled_coordinate(&kb->nest, axes[i]);
 }
 
+static tirx_tiled apply_scales(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
+                               tirx_tiled product) {
+  tirx_nest *nest = &kb->nest;
+  tirx_tiled all = {0};
+  TIRX_EACH (scale, sum->scales) {
+    tirx_tiled next = tirx_tiled_convert(nest, tirx_scalar_code_value(code, *scale), sum->type);
+    all = all.value.ptr ? tirx_tiled_binary(nest, "arith.mulf", all, next) : next;
+  }
+  return all.value.ptr ? tirx_tiled_binary(nest, "arith.mulf", product, all) : product;
+}
+
 static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
                                MlirValue accumulator) {
   tirx_nest *nest = &kb->nest;
@@ -88,7 +99,21 @@ static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_s
     operands[i] =
         tirx_tiled_arrange(nest, tirx_tiled_mask(nest, factor, kernel->k, zero), spans[i]);
   }
-  return tirx_value(&nest->b, "tile.mma", tirx_type(accumulator), 3, operands);
+  if (!sum->is_scaled_by_step)
+    return tirx_value(&nest->b, "tile.mma", tirx_type(accumulator), 3, operands);
+  // The scales are on their way while the product runs.
+  TIRX_EACH (scale, sum->scales)
+    tirx_scalar_code_value(code, *scale);
+  bool is_integer = mlirTypeIsAInteger(tirx_type(sum->factors[0]));
+  MlirType type = tirx_span_type(kernel, kb->accumulated,
+                                 is_integer ? tirx_integer_type(&nest->b, 32) : sum->type);
+  operands[2] = tirx_number(&nest->b, type, 0);
+  tirx_tiled product = {tirx_value(&nest->b, "tile.mma", type, 3, operands), kb->accumulated};
+  if (is_integer)
+    product = tirx_tiled_apply(nest, "arith.sitofp", sum->type, 1, &product);
+  return tirx_binary(
+      &nest->b, "arith.addf", accumulator,
+      tirx_tiled_arrange(nest, apply_scales(kb, code, sum, product), kb->accumulated));
 }
 
 static tirx_tiled wide_value(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
@@ -253,6 +278,8 @@ static void store_partials(builder *kb) {
 static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum *sum) {
   tirx_nest *nest = &kb->nest;
   tirx_tiled total = reduce_accumulator(kb, sum);
+  if (!sum->is_scaled_by_step)
+    total = apply_scales(kb, code, sum, total);
   MlirOperation op = sum->member->op;
   tirx_tiled initial = tirx_scalar_code_read(code, tirx_generic_input_count(op) + sum->output);
   if (!is_same_number(initial.value, identity_of(&nest->b, sum)))

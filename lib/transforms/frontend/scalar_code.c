@@ -32,6 +32,10 @@ static tirx_tiled evaluate_subscript(tirx_scalar_code *code, MlirAffineExpr expr
   // The verifier of linalg.generic allows no symbols.
   tirx_tiled left = evaluate_subscript(code, mlirAffineBinaryOpExprGetLHS(expression));
   tirx_tiled right = evaluate_subscript(code, mlirAffineBinaryOpExprGetRHS(expression));
+  // Tiles start at multiples of their size, so all of one may lie in the same block.
+  int64_t divisor = tirx_subscript_divisor(expression);
+  if (divisor > 1 && left.start.ptr && divisor % nest->kernel->axes[left.span.axes[0]].tile == 0)
+    return tirx_tiled_scalar(tirx_div_by(&nest->b, left.start, divisor));
   if (mlirAffineExprIsAAdd(expression))
     return add_indices(nest, left, right);
   if (mlirAffineExprIsAMul(expression))

@@ -20,7 +20,8 @@ static bool parse_extent(const char **text, char end, int64_t *out_extent) {
 }
 
 static tirx_tile_request read_request(tirx_run *run) {
-  tirx_tile_request request = {.consumers = tirx_pass_integer_option(run->pass, "consumers")};
+  tirx_tile_request request = {.consumers = tirx_pass_integer_option(run->pass, "consumers"),
+                               .allows_tf32 = tirx_pass_integer_option(run->pass, "tf32") > 0};
   if (request.consumers > MAX_CONSUMERS)
     tirx_fail(run, run->module, "consumers=%lld is too many; the limit is %d",
               (long long)request.consumers, MAX_CONSUMERS);
@@ -305,6 +306,10 @@ static void tile_module(tirx_run *run) {
   TIRX_EACH (op, ops)
     if (tirx_is_only_for_arrays(*op))
       reject_array_op(run, *op);
+  TIRX_EACH (op, ops)
+    if (t.request.allows_tf32 && tirx_is(*op, "tile.mma") &&
+        mlirTypeIsAF32(tirx_element(tirx_type(tirx_operand(*op, 0)))))
+      tirx_set_text(*op, "format", "tf32");
   tirx_form_launches(run, function);
 }
 
@@ -353,6 +358,8 @@ const tirx_pass_def tirx_tile_pass = {
             {"split-k", TIRX_OPTION_INTEGER,
              "How many programs share the K of a contraction's tile. Default: several if most SMs "
              "would idle."},
+            {"tf32", TIRX_OPTION_INTEGER,
+             "1 lets tensor cores read the operands of f32 products as tf32."},
         },
     .run = run_tile,
 };

@@ -1,4 +1,5 @@
 // Chooses the axes that a kernel's tiles span, and their sizes.
+#include "analysis/products.h"
 #include "transforms/frontend/kernel.h"
 
 #include <math.h>
@@ -22,7 +23,8 @@ enum {
   // Two warpgroups with 128 registers a thread.
   MMA_ACCUMULATOR_BYTES = 128 * 256 * 4,
   FMA_ACCUMULATOR_BYTES = 128 * 128 * 4,
-  MMA_TILE_DEPTH = 64,
+
+  SCALED_WARPGROUP_SUMS = 128 * 64,
   FMA_TILE_DEPTH = 16,
   LINE_COLUMNS = TIRX_MAX_SWIZZLE_BYTES / 2,
 
@@ -45,13 +47,27 @@ int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit) {
   return size;
 }
 
-static bool uses_tensor_cores(const tirx_kernel *kernel) {
-  TIRX_EACH (sum, kernel->sums) {
-    MlirType operand = tirx_type(sum->factors[0]);
-    if (!mlirTypeIsAF32(sum->type) || !(mlirTypeIsAF16(operand) || mlirTypeIsABF16(operand)))
+static tirx_format factor_format(const tirx_kernel *kernel, MlirValue factor) {
+  return kernel->allows_tf32 && mlirTypeIsAF32(tirx_type(factor))
+             ? TIRX_FORMAT_TF32
+             : tirx_format_of(tirx_type(factor));
+}
+
+static bool uses_tensor_cores(const tirx_target *target, const tirx_kernel *kernel) {
+  TIRX_EACH (sum, kernel->sums)
+    if (tirx_element_bytes(sum->type) != (int64_t)sizeof(float) ||
+        !tirx_find_mma_kind(target, factor_format(kernel, sum->factors[0]),
+                            factor_format(kernel, sum->factors[1]), TIRX_FORMAT_NONE))
       return false;
-  }
   return true;
+}
+
+// The elements of every product's operands that fill this many bytes along K, and no fewer.
+static int64_t depth_of_bytes(const tirx_kernel *kernel, int64_t bytes) {
+  int64_t depth = 1;
+  TIRX_EACH (sum, kernel->sums)
+    depth = tirx_max(depth, bytes / tirx_element_bytes(tirx_type(sum->factors[0])));
+  return depth;
 }
 
 static double steps_along(const tirx_kernel *kernel, int axis) {
@@ -99,14 +115,17 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
                  (double)kernel->axes[kernel->k].tile;
   double m = (double)kernel->axes[kernel->m].tile, n = (double)kernel->axes[kernel->n].tile;
   double products = (double)kernel->sums.count;
-  double compute = uses_tensor_cores(kernel)
-                       ? m * n / (target->mma_rows * TIRX_MMA_DEPTH * MMA_COLUMNS_PER_CYCLE)
-                       : fmax(m * n / FMA_PER_CYCLE, (m + n) / FMA_OPERANDS_PER_CYCLE);
+  double compute =
+      uses_tensor_cores(target, kernel)
+          ? m * n /
+                (double)(target->mma_rows * depth_of_bytes(kernel, TIRX_MMA_DEPTH_BYTES) *
+                         MMA_COLUMNS_PER_CYCLE)
+          : fmax(m * n / FMA_PER_CYCLE, (m + n) / FMA_OPERANDS_PER_CYCLE);
   double bytes = (double)tirx_element_bytes(tirx_type(kernel->sums.items[0].factors[0]));
-  bool uses_tensor_memory = uses_tensor_cores(kernel) && target->mma == TIRX_MMA_TCGEN05;
+  bool uses_tensor_memory = uses_tensor_cores(target, kernel) && target->mma == TIRX_MMA_TCGEN05;
   // Each CTA of a pair loads half of B.
   bool is_paired = uses_tensor_memory && steps_along(kernel, kernel->m) > 1 &&
-                   fmod(n, 2 * target->mma_column_unit) == 0;
+                   fmod(n, TIRX_PAIR_COLUMN_UNIT) == 0;
   double load = (m + products * n / (is_paired ? 2 : 1)) * bytes / LOAD_BYTES_PER_CYCLE;
   // Loads overlap the arithmetic, but count in full: they take their share of power and of L2.
   double loop = depth * (products * compute + load);
@@ -124,9 +143,14 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
 
 static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
   int64_t m = kernel->axes[kernel->m].tile, n = kernel->axes[kernel->n].tile;
-  if (!uses_tensor_cores(kernel))
+  if (!uses_tensor_cores(target, kernel))
     return accumulator_bytes(kernel) <= FMA_ACCUMULATOR_BYTES && m <= 2 * n && n <= 2 * m &&
            !(n & (n - 1));
+  // A step's product takes registers beside the sum's. A warpgroup has an instruction's rows.
+  TIRX_EACH (sum, kernel->sums)
+    if (sum->is_scaled_by_step)
+      return m <= (int64_t)2 * target->mma_rows &&
+             n * kernel->sums.count * target->mma_rows <= SCALED_WARPGROUP_SUMS;
   // Narrower tiles would use more SMs, but each would load as much of A and part lines of B.
   return accumulator_bytes(kernel) <=
              tirx_max(MMA_ACCUMULATOR_BYTES, tensor_memory_bytes(target)) &&
@@ -140,7 +164,8 @@ static void search_tiles(const tirx_target *target, int64_t consumers, int64_t p
   // Of equally fast tiles the first wins. Columns fill whole swizzle atoms or divide one.
   static const int64_t rows[] = {128, 64, 256, 32, 16};
   static const int64_t columns[] = {256, 192, 128, 64, 32, 16};
-  int64_t row_unit = (uses_tensor_cores(best) ? target->mma_rows : 1) * tirx_max(consumers, 1);
+  int64_t row_unit =
+      (uses_tensor_cores(target, best) ? target->mma_rows : 1) * tirx_max(consumers, 1);
   tirx_kernel trial = *best;
   for (intptr_t i = 0; i < TIRX_COUNT(rows); ++i)
     for (intptr_t j = 0; j < TIRX_COUNT(columns); ++j) {
@@ -169,9 +194,14 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
     kernel->axes[kernel->k].tile = request->k;
     return;
   }
-  int64_t depth = tirx_covering_power_of_two(extent_of(kernel, kernel->k), MMA_TILE_DEPTH);
-  kernel->axes[kernel->k].tile =
-      uses_tensor_cores(kernel) ? tirx_max(depth, TIRX_MMA_DEPTH) : FMA_TILE_DEPTH;
+  int64_t depth = tirx_covering_power_of_two(extent_of(kernel, kernel->k),
+                                             depth_of_bytes(kernel, TIRX_MAX_SWIZZLE_BYTES));
+  TIRX_EACH (sum, kernel->sums)
+    if (sum->scale_periods[kernel->k])
+      depth = tirx_min(depth, sum->scale_periods[kernel->k]);
+  kernel->axes[kernel->k].tile = uses_tensor_cores(target, kernel)
+                                     ? tirx_max(depth, depth_of_bytes(kernel, TIRX_MMA_DEPTH_BYTES))
+                                     : FMA_TILE_DEPTH;
   kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile = ASSUMED_EXTENT; // No candidate.
   search_tiles(target, request->consumers, kernel->parts, kernel);
   if (request->parts <= 0 && is_worth_splitting(target, kernel))
@@ -275,6 +305,12 @@ static void choose_vector_tile(tirx_kernel *kernel) {
 
 void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
                               tirx_kernel *kernel) {
+  kernel->allows_tf32 = request->allows_tf32;
+  TIRX_EACH (sum, kernel->sums)
+    if (request->m && sum->scale_periods[kernel->k] % request->k)
+      tirx_fail(run, sum->member->op,
+                "the tile's K must divide %lld, so that each step has one scale",
+                (long long)sum->scale_periods[kernel->k]);
   if (kernel->kind == TIRX_KERNEL_CONTRACTION) {
     choose_contraction_tile(run->target, request, kernel);
     return;

@@ -4,6 +4,7 @@
 // While this step runs, a tile that is in tensor memory is a tile.read right where it was defined.
 // A read may carry a flag that is false while the buffer is unwritten and stands for zeros; a
 // product takes that flag as `accumulate`, so zeros are never written.
+#include "analysis/products.h"
 #include "target/atoms.h"
 #include "transforms/place/place.h"
 
@@ -121,8 +122,21 @@ static void promote_product(promoter *state, MlirOperation mma) {
   MlirValue result = tirx_result(mma, 0);
   residence place = start_from(state, mma, tirx_operand(mma, 2), take_assigned(state, result));
   tirx_builder b = tirx_before(state->run, mma);
-  tirx_op(&b, "tile.mma_into",
-          TIRX_VALUES(tirx_operand(mma, 0), tirx_operand(mma, 1), place.buffer, place.written));
+  MlirValue operands[] = {
+      tirx_operand(mma, 0),   tirx_operand(mma, 1),   place.buffer, place.written,
+      tirx_scales_of(mma, 0), tirx_scales_of(mma, 1), {0}};
+  intptr_t count = TIRX_COUNT(operands);
+  if (tirx_scales_of(mma, 0).ptr) {
+    tirx_shape shape = tirx_scale_staging_shape(mma);
+    tirx_layout layout = tirx_tensor_memory_layout(&shape);
+    operands[count - 1] = tirx_allocate(&b, tirx_tile_type(&shape, tirx_integer_type(&b, 32)),
+                                        &layout, TIRX_SPACE_TENSOR, "scales");
+  }
+  while (!operands[count - 1].ptr)
+    --count;
+  MlirOperation into = tirx_op(&b, "tile.mma_into", count, operands);
+  if (tirx_has(mma, "format"))
+    tirx_set(into, "format", tirx_attr(mma, "format"));
   replace_by_read(state, &b, result, (residence){place.buffer, tirx_bool(&b, true)});
   mlirOperationDestroy(mma);
 }

@@ -1,6 +1,7 @@
 // Gives a layout to each buffer that was declared without one, and to the views of all buffers.
 #include "analysis/distribution.h"
 #include "analysis/launch.h"
+#include "analysis/products.h"
 #include "target/atoms.h"
 #include "transforms/place/place.h"
 

@@ -48,6 +48,11 @@ MlirOperation tirx_place_copy(tirx_builder *b, const tirx_access *access, MlirVa
 
 void tirx_place_copy_threads(MlirOperation copy, int warps) {
   tirx_access access = tirx_access_of(copy);
+  // Each thread that takes part needs enough for a cp.async.
+  while (tirx_text_is(copy, "dispatch", "cp_async") && warps > 1 &&
+         tirx_shape_size(&access.shape) * access.element_bytes <
+             (int64_t)warps * TIRX_WARP_LANES * TIRX_MIN_ASYNC_COPY_BYTES)
+    warps /= 2;
   // Unaligned elements still move in short runs, so that fewer addresses are computed.
   // Runs shrink to give every thread one, but not below what cp.async can move.
   tirx_shape runs = access.shape;

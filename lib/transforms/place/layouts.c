@@ -10,6 +10,7 @@ typedef enum {
   SAME,      // The operand has the partner's layout.
   TRANSPOSE, // The partner is the op's result, here and below.
   BROADCAST,
+  RESHAPE, // As SAME, where the layout suits both shapes.
   INDICES, // The partner is the tile that a gather or scatter moves.
   DERIVED, // The result follows from the operand, by a reduction or a slice.
   FIXED,   // An instruction dictates the operand's layout.
@@ -145,6 +146,8 @@ static void relate_op(solver *state, MlirOperation op) {
     relate_tensor_memory(state, op, !result.ptr);
   } else if (tirx_is(op, "tile.transpose") || tirx_is(op, "tile.broadcast")) {
     relate(state, tirx_is(op, "tile.transpose") ? TRANSPOSE : BROADCAST, op, 0, result);
+  } else if (tirx_is(op, "tile.reshape")) {
+    relate(state, RESHAPE, op, 0, result);
   } else if (tirx_is(op, "tile.reduce") || tirx_is(op, "tile.slice")) {
     relate(state, DERIVED, op, 0, result);
   } else if (tirx_is(op, "async_barrier.wait_mma")) {
@@ -166,6 +169,10 @@ static bool required_layout(const solver *state, const relation *link, tirx_layo
   *out = *partner;
   if (link->kind == TRANSPOSE)
     return tirx_layout_before_transpose(link->op, partner, out);
+  if (link->kind == RESHAPE) {
+    tirx_shape shape = shape_of(tirx_operand(link->op, 0));
+    return tirx_layout_group(partner, &shape, &(tirx_grouping){0});
+  }
   if (link->kind == BROADCAST)
     return tirx_layout_before_broadcast(link->op, partner, out);
   return link->kind != INDICES || tirx_layout_of_indices(link->op, partner, out);
@@ -179,8 +186,9 @@ static bool spread(solver *state, const relation *link) {
     return required_layout(state, link, &layout) && offer(state, operand, layout);
   if (link->kind == SAME)
     return offer(state, link->partner, *known);
-  return (link->kind == TRANSPOSE || link->kind == DERIVED) && !layout_of(state, link->partner) &&
-         tirx_layout_after(link->op, known, &layout) && offer(state, link->partner, layout);
+  return (link->kind == TRANSPOSE || link->kind == RESHAPE || link->kind == DERIVED) &&
+         !layout_of(state, link->partner) && tirx_layout_after(link->op, known, &layout) &&
+         offer(state, link->partner, layout);
 }
 
 static bool sweep(solver *state, bool same_size_only) {
@@ -188,7 +196,7 @@ static bool sweep(solver *state, bool same_size_only) {
   intptr_t count = state->relations.count;
   for (intptr_t i = 0; i < 2 * count; ++i) {
     const relation *link = &state->relations.items[i < count ? i : 2 * count - 1 - i];
-    if (!same_size_only || link->kind == SAME || link->kind == TRANSPOSE)
+    if (!same_size_only || link->kind == SAME || link->kind == TRANSPOSE || link->kind == RESHAPE)
       changed |= spread(state, link);
   }
   return changed;
@@ -209,7 +217,7 @@ static int64_t preferred_vector(solver *state, MlirValue tile) {
     if (tirx_is_access(*op) && tirx_same(tirx_access_of(*op).tile, tile)) {
       tirx_access access = tirx_access_of(*op);
       vector = tirx_max(vector, access.alignment / access.element_bytes);
-    } else if (tirx_is(*op, "tile.mma")) {
+    } else if (tirx_is(*op, "tile.mma") || tirx_is(*op, "tile.write")) {
       vector = tirx_max(vector, TIRX_VECTOR_BYTES / tirx_element_bytes(tirx_type(tile)));
     }
   }
@@ -316,6 +324,9 @@ void tirx_place_layouts(tirx_placement *placement) {
 
   TIRX_EACH (tile, state.tiles)
     set_layout(*tile, layout_of(&state, *tile));
+  TIRX_EACH (link, state.relations)
+    if (link->kind == RESHAPE && !required_layout(&state, link, &(tirx_layout){0}))
+      link->kind = DERIVED;
   // Results first, so that operands are converted from their final types.
   TIRX_EACH (link, state.relations)
     if (link->kind == DERIVED)

@@ -49,6 +49,11 @@ void tirx_place_exchanges(tirx_placement *placement);
 
 // Shared by the steps.
 
+// Leaves a tile.mma with no block scales that tensor cores cannot apply.
+void tirx_place_decode(tirx_run *run, MlirOperation mma);
+// The matrix that `tile` is, or is the transpose of.
+MlirValue tirx_place_untransposed(MlirValue tile, bool *out_is_transposed);
+
 // A private copy, at `b`, of the recomputable ops that make `tile`, so that it can take any layout.
 // Null if there are others among them, or too many.
 MlirValue tirx_place_recompute(tirx_builder *b, MlirValue tile, bool may_load);

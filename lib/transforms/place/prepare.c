@@ -2,22 +2,13 @@
 
 enum { MAX_TILE_ELEMENTS = 1 << 18, MAX_NESTING = 32 };
 
-static bool is_supported_element(MlirType type) {
-  if (mlirTypeIsAInteger(type)) {
-    unsigned width = mlirIntegerTypeGetWidth(type);
-    return mlirIntegerTypeIsSignless(type) &&
-           (width == 1 || width == 8 || width == 16 || width == 32 || width == 64);
-  }
-  return mlirTypeIsAIndex(type) || mlirTypeIsAF16(type) || mlirTypeIsABF16(type) ||
-         mlirTypeIsAF32(type) || mlirTypeIsAF64(type);
-}
-
 static void check_type(tirx_run *run, MlirOperation op, MlirType type) {
   if (tirx_in_dialect(op, "async_barrier") || tirx_is(op, "tile.copy_in"))
     return;
   bool is_tile = mlirTypeIsARankedTensor(type);
-  if (!is_supported_element(is_tile || mlirTypeIsAMemRef(type) ? tirx_element(type) : type))
-    tirx_fail(run, op, "a kernel cannot compute with %s; use i1, i8 to i64, f16, bf16, f32 or f64",
+  if (!tirx_type_is_element(is_tile || mlirTypeIsAMemRef(type) ? tirx_element(type) : type))
+    tirx_fail(run, op,
+              "a kernel cannot compute with %s; the supported elements are " TIRX_ELEMENT_NAMES,
               tirx_type_text(type).text);
   if (mlirTypeIsAShaped(type) && mlirShapedTypeGetRank(type) > TIRX_MAX_RANK - is_tile)
     tirx_fail(run, op, "%s has too many dimensions: a tile may have %d, and a memref %d",
@@ -117,9 +108,11 @@ static void widen(tirx_builder *b, MlirOperation op, intptr_t position) {
 static void simplify_op(tirx_run *run, MlirOperation op) {
   tirx_builder b = tirx_before(run, op);
   if (tirx_is(op, "tile.mma")) {
+    tirx_place_decode(run, op);
     widen(&b, op, 2);
   } else if (tirx_is(op, "tile.reduce") && tirx_operand_count(op) == 1 &&
-             (tirx_text_is(op, "kind", "add") || tirx_text_is(op, "kind", "mul"))) {
+             (tirx_text_is(op, "kind", "add") || tirx_text_is(op, "kind", "mul") ||
+              tirx_is_float8(tirx_type(tirx_result(op, 0))))) {
     widen(&b, op, 0);
   } else if (tirx_is(op, "tensor.splat")) {
     tirx_replace(op, tirx_value(&b, "tile.broadcast", tirx_type(tirx_result(op, 0)),
@@ -127,6 +120,17 @@ static void simplify_op(tirx_run *run, MlirOperation op) {
   } else if (tirx_is(op, "tensor.empty") || tirx_is(op, "ub.poison")) {
     tirx_replace(op, tirx_number(&b, tirx_type(tirx_result(op, 0)), 0));
   }
+}
+
+// A layout suits a flat tile whatever shape it came from, so one of the two steps always keeps it.
+static void reshape_through_flat(tirx_run *run, MlirOperation op) {
+  MlirValue tile = tirx_operand(op, 0);
+  tirx_shape shape = tirx_shape_of(tirx_type(tile)), flat = {1, {tirx_shape_size(&shape)}};
+  if (shape.rank < 2 || tirx_shape_of(tirx_type(tirx_result(op, 0))).rank < 2)
+    return;
+  tirx_builder b = tirx_before(run, op);
+  MlirType type = tirx_tile_type(&flat, tirx_element(tirx_type(tile)));
+  mlirOperationSetOperand(op, 0, tirx_value(&b, "tile.reshape", type, 1, &tile));
 }
 
 void tirx_place_prepare(tirx_run *run, MlirOperation launch) {
@@ -138,5 +142,8 @@ void tirx_place_prepare(tirx_run *run, MlirOperation launch) {
     check_op(run, launch, *op);
   TIRX_EACH (op, ops)
     simplify_op(run, *op);
+  ops = tirx_collect(run->arena, launch, "tile.reshape");
+  TIRX_EACH (op, ops)
+    reshape_through_flat(run, *op);
   tirx_prune(run, launch);
 }

@@ -1,5 +1,6 @@
 // Chooses the unit that runs each product, and the number of warps that compute.
 #include "analysis/launch.h"
+#include "analysis/products.h"
 #include "dialects/layout/layout.h"
 #include "transforms/place/place.h"
 
@@ -93,6 +94,9 @@ static void check_product(tirx_run *run, MlirOperation mma) {
                       WORKING_REGISTERS;
   tirx_shape shape = accumulator_shape(mma);
   int64_t needed = tirx_shape_size(&shape) / warpgroups / WARPGROUP_THREADS;
+  if (tirx_is_promoted(run->target, mma))
+    needed += tirx_promoted_columns(tirx_mma_kind_of(run->target, mma), shape.extents[1], warps) *
+              run->target->mma_rows / WARPGROUP_THREADS;
   if (run->target->mma == TIRX_MMA_WGMMA && needed > available)
     tirx_fail(run, mma,
               "this accumulator needs %lld registers in each thread of %d warpgroups, and %lld "

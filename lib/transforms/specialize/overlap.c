@@ -3,6 +3,7 @@
 #include "analysis/channels.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
+#include "analysis/products.h"
 #include "transforms/specialize/specialize.h"
 
 static bool is_wgmma(MlirOperation op) {
@@ -97,7 +98,8 @@ void tirx_overlap_products(tirx_run *run, MlirOperation loop) {
   if (!chained || chained != products.count)
     return;
   TIRX_EACH (mma, products)
-    if (tirx_has(*mma, "async") || !find_releases(run, loop, tirx_operand(*mma, 0), &releases) ||
+    if (tirx_has(*mma, "async") || tirx_is_promoted(run->target, *mma) ||
+        !find_releases(run, loop, tirx_operand(*mma, 0), &releases) ||
         !find_releases(run, loop, tirx_operand(*mma, 1), &releases))
       return;
 

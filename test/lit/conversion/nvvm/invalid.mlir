@@ -474,7 +474,7 @@ module attributes {tile.target = "sm_90a"} {
 func.func @wait_for_halves() {
   tile.launch "k" stage allocated warps 4 shared_bytes 65536 {
     %x = arith.constant dense<1.0> : !rows
-    // expected-error @+1 {{operand 0 is not an f32 accumulator}}
+    // expected-error @+1 {{operand 0 is not an f32 or i32 accumulator}}
     %y = async_barrier.wait_mma pending 0 [%x] : !rows
   }
   return
@@ -529,7 +529,7 @@ func.func @tcgen05_on_f32(%p: i1) {
     %x = tile.alloc offset 0 : memref<128x16xf32, #layout.tile<(2048) : (1@mem)>, #tile.space<shared>>
     %y = tile.alloc offset 8192 : memref<16x16xf32, #layout.tile<(256) : (1@mem)>, #tile.space<shared>>
     %z = tile.alloc offset 0 : !accumulator
-    // expected-error @+1 {{tcgen05 needs f16 or bf16 operands}}
+    // expected-error @+1 {{cannot use tcgen05: its operands are f32, and tf32 was not asked for}}
     tile.mma_into %x, %y, %z accumulate %p : memref<128x16xf32, #layout.tile<(2048) : (1@mem)>, #tile.space<shared>>, memref<16x16xf32, #layout.tile<(256) : (1@mem)>, #tile.space<shared>>, !accumulator
   }
   return

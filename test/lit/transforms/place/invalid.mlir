@@ -151,7 +151,7 @@ func.func @tensor_cores_on_f32(%c: memref<?x?xf32>, %i: index) {
     %x = arith.constant dense<1.0> : tensor<128x16xf32>
     %y = arith.constant dense<1.0> : tensor<16x16xf32>
     %z = arith.constant dense<1.0> : tensor<128x16xf32>
-    // expected-error @+1 {{its operands are not f16 or bf16}}
+    // expected-error @+1 {{its operands are f32, and tf32 was not asked for}}
     %sum = tile.mma tcgen05 %x, %y, %z : tensor<128x16xf32>, tensor<16x16xf32> -> tensor<128x16xf32>
     tile.store %sum, %c[%i, %i] : tensor<128x16xf32>, memref<?x?xf32>
   }

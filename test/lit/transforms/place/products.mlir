@@ -133,7 +133,7 @@ func.func @operand_that_the_kernel_writes(%a: !in, %i: index) {
 
 // CHECK-LABEL: @without_tensor_cores
 // CHECK-COUNT-3: tile.mma plain
-// REMARK: remark: this product runs without tensor cores: its operands are not f16 or bf16
+// REMARK: remark: this product runs without tensor cores: its operands are f32, and tf32 was not asked for
 // REMARK: remark: this product runs without tensor cores: sm_100a needs M, N and K in multiples of
 // REMARK: remark: this product runs without tensor cores: its dispatch is plain
 func.func @without_tensor_cores(%c: !out, %i: index) {

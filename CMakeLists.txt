@@ -30,8 +30,7 @@ enable_testing()
 
 foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
-    lib/transforms lib/conversion lib/emit tools/common tools/tirx-opt tools/tirx-run test/lit test/unit test/sim test/runtime)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+    lib/transforms lib/conversion lib/emit tools/common tools/tirx-opt tools/tirx-run
+    test/e2e test/lit test/runtime test/sim test/unit)
+  add_subdirectory(${folder})
 endforeach()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, Tools
+from run_server import RunServer
 
 
 def pytest_addoption(parser):
@@ -51,10 +52,15 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def tirx(request, arch, tmp_path_factory):
     option = request.config.getoption
-    return Tools(
-        binaries=Path(option("--build")).resolve() / "bin",
+    binaries, memcheck = Path(option("--build")).resolve() / "bin", option("--memcheck")
+    sanitizer = [memcheck, "--tool=memcheck", "--error-exitcode=9"] if memcheck else []
+    server = RunServer([*sanitizer, binaries / "run-server"])
+    yield Tools(
+        binaries=binaries,
         arch=arch,
         device=option("--device"),
-        memcheck=option("--memcheck"),
+        server=server if option("--device") == "cuda" else None,
         scratch=tmp_path_factory.mktemp(arch),
     )
+    status, report = server.stop()
+    assert status == 0, report

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from run_server import RunServer
 
 ROOT = Path(__file__).resolve().parents[2]
 JAX = ROOT / "test" / "inputs" / "jax"
@@ -78,11 +79,11 @@ class Tools:
     binaries: Path
     arch: str
     device: str
-    memcheck: str | None
+    server: RunServer | None  # Runs the programs on a GPU.
     scratch: Path
 
-    def call(self, tool, *arguments, prefix=()):
-        command = [*prefix, str(self.binaries / tool), *map(str, arguments)]
+    def call(self, tool, *arguments):
+        command = [str(self.binaries / tool), *map(str, arguments)]
         return subprocess.run(
             command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
         )
@@ -150,8 +151,9 @@ class Tools:
                 value = folder / f"in{position}.npy"
             flags.append(f"--input={value}")
         flags += [f"--output={folder / f'out{position}.npy'}" for position in range(outputs)]
-        prefix = [self.memcheck, "--tool=memcheck", "--error-exitcode=9"] if self.memcheck else []
-        return self.call("tirx-run", program, *flags, prefix=prefix)
+        if self.server:
+            return self.server.run(folder, [program, *flags])
+        return self.call("tirx-run", program, *flags)
 
     def run(self, source, inputs, outputs=1, **options):
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:

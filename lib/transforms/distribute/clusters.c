@@ -11,6 +11,7 @@ enum {
   NO_DIMENSION = -1,
   // From this many tiles on, a CTA that overhangs an odd count wastes less than pairing gains.
   MANY_TILES = 8,
+  LINE_BYTES = 128,
 };
 
 // The last dimension of the forall that operand `position` of no product depends on.
@@ -29,30 +30,45 @@ static int sharing_dimension(tirx_run *run, MlirOperation forall, tirx_ops produ
   return NO_DIMENSION;
 }
 
-static bool is_loaded(MlirValue tile) {
+// The tile.load that a tile comes from, or null.
+static MlirOperation load_of(MlirValue tile) {
   while (tirx_is(tirx_definition(tile), "tile.transpose"))
     tile = tirx_operand(tirx_definition(tile), 0);
-  return tirx_is(tirx_definition(tile), "tile.load");
+  return tirx_is(tirx_definition(tile), "tile.load") ? tirx_definition(tile) : (MlirOperation){0};
 }
 
-// Two CTAs that share B fetch it once. On sm_100a each also holds only half of it.
+// TMA can fetch these rows, but most of them touch one more line of L2 than they need.
+static bool straddles_lines(MlirOperation load) {
+  MlirType type = tirx_type(tirx_operand(load, 0));
+  tirx_shape shape = tirx_shape_of(type);
+  if (mlirShapedTypeIsDynamicSize(shape.extents[shape.rank - 1]))
+    return false;
+  int64_t alignment =
+      tirx_power_of_two_in(shape.extents[shape.rank - 1], LINE_BYTES) * tirx_element_bytes(type);
+  return alignment >= TIRX_TMA_ALIGNMENT && alignment < LINE_BYTES;
+}
+
+// Two CTAs that share B fetch it once. On sm_100a each also holds only half of it, which always
+// pays. On sm_90a it pays only where L2 is the limit, and costs up to 3% on small problems.
 static bool gains_from_sharing(tirx_run *run, MlirOperation forall, tirx_ops products,
                                MlirValue count) {
-  int64_t tiles;
-  if (tirx_is_integer_constant(count, &tiles) && tiles % TIRX_PAIR && tiles < MANY_TILES)
-    return false;
-  if (run->target->mma != TIRX_MMA_TCGEN05 ||
-      !tirx_pass_integer_option(run->pass, "warp-specialize") ||
+  int64_t tiles = 0;
+  bool has_few = tirx_is_integer_constant(count, &tiles) && tiles < MANY_TILES;
+  if ((has_few && tiles % TIRX_PAIR) || !tirx_pass_integer_option(run->pass, "warp-specialize") ||
       tirx_pass_integer_option(run->pass, "cta-group") == 1 ||
       !strcmp(tirx_pass_string_option(run->pass, "copy"), "sync") ||
       tirx_collect(run->arena, forall, "scf.while").count)
     return false;
-  TIRX_EACH (product, products)
-    if (!tirx_suits_tensor_cores(run, *product, NULL) || !is_loaded(tirx_operand(*product, 0)) ||
-        !is_loaded(tirx_operand(*product, 1)) ||
-        tirx_shape_of(tirx_type(tirx_result(*product, 0))).extents[1] % TIRX_PAIR_COLUMN_UNIT)
+  bool can_pair = run->target->mma == TIRX_MMA_TCGEN05, strains_cache = false;
+  TIRX_EACH (product, products) {
+    MlirOperation a = load_of(tirx_operand(*product, 0)), b = load_of(tirx_operand(*product, 1));
+    if (!a.ptr || !b.ptr || !tirx_suits_tensor_cores(run, *product, NULL))
       return false;
-  return true;
+    can_pair &=
+        tirx_shape_of(tirx_type(tirx_result(*product, 0))).extents[1] % TIRX_PAIR_COLUMN_UNIT == 0;
+    strains_cache |= straddles_lines(a) || straddles_lines(b);
+  }
+  return can_pair || (strains_cache && tiles >= MANY_TILES);
 }
 
 // False if no option asks for a shape.

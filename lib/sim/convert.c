@@ -27,6 +27,9 @@ static uint64_t convert_one(const sim_instruction *instruction, uint64_t bits) {
   sim_type to = sim_element(instruction->type), from = sim_element(instruction->source_type);
   uint32_t flags = instruction->flags;
   long double value;
+  // Measured on Hopper: .rna cuts a NaN's payload like any other bits, which can leave an infinity.
+  if (instruction->rounding == SIM_NEAREST_AWAY && isnan(sim_f32((uint32_t)bits)))
+    bits &= ~sim_low_bits(sim_types[SIM_F32].mantissa_bits - sim_types[SIM_TF32].mantissa_bits);
   if (sim_is_float(from)) {
     double exact =
         sim_float_value(from, flags & SIM_FTZ && from == SIM_F32 ? sim_flush(from, bits) : bits);

@@ -4,6 +4,7 @@
 #include "sim/registers.h"
 
 #include <fenv.h>
+#include <float.h>
 #include <tgmath.h>
 
 #define OPCODES                                                                                    \
@@ -99,6 +100,11 @@ SIM_INLINE void compute_f32(const sim_instruction *instruction, sim_values *in, 
       uint32_t bits = (uint32_t)(in[k][i] >> shift);
       values[k][i] = sim_f32(flush ? flush_f32(bits) : bits);
     }
+  // Measured on Hopper: a quotient just below the normal range is flushed before it can round up.
+  if (flush && instruction->operation == DIV && instruction->rounding)
+    SIM_ALL (i)
+      if (fabs((double)values[0][i] / values[1][i]) <= FLT_MIN * (1 - FLT_EPSILON / 2.0))
+        values[0][i] = copysign(0.0f, values[0][i]);
   if (instruction->rounding)
     set_rounding(instruction->rounding);
   compute_floats(instruction, values);

@@ -22,7 +22,8 @@ SIM_INLINE unsigned byte_position(const sim_instruction *instruction, unsigned i
   return row * ROW_BYTES + byte;
 }
 
-// SIM_VARIANT is stmatrix. Each row is checked as its lane's access, but remembered as the warp's.
+// SIM_VARIANT is stmatrix. Each row is checked as its lane's access. A load is remembered as the
+// warp's, since it is over when any lane has its registers; a store stays the lane's own.
 static void move_matrices(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes) {
   if (!sim_converge_warp(warp, lanes))
     return;
@@ -37,8 +38,9 @@ static void move_matrices(sim_warp *warp, const sim_instruction *instruction, ui
         rows[transposed ? byte_position(instruction, index, lane, part)
                         : (index * SIM_LANES + lane) * 4 + part] = (uint8_t)(word >> 8 * part);
     }
-  sim_access access = sim_agent_access(warp, 0, stores ? SIM_WRITES : SIM_READS, SIM_BY_THREAD,
-                                       warp->agent + SIM_LANES, warp->time);
+  sim_access access = stores ? sim_thread_access(warp, SIM_WRITES)
+                             : sim_agent_access(warp, 0, SIM_READS, SIM_BY_THREAD,
+                                                warp->agent + SIM_LANES, warp->time);
   for (unsigned lane = 0; lane < 8 * registers->count; ++lane) {
     sim_place place = sim_locate_shared(warp, lane, instruction->space,
                                         sim_address(warp, address, lane), ROW_BYTES, ROW_BYTES);

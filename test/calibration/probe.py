@@ -59,7 +59,13 @@ class Probe:
     def keep(self, register, row, bits=32):
         at = f"[%row + {8 * self.size * len(self.rows)}]"
         self.rows.append(row)
-        self.emit(f"{'mov.b64' if bits == 64 else f'cvt.u64.u{bits}'} %kept, {register};")
+        # Not cvt for 32 bits: after set.f32, ptxas 13.0 makes that 1 instead of the bits of 1.0.
+        widen = {
+            16: "cvt.u64.u16 %kept, {};",
+            32: "mov.b64 %kept, {{{}, 0}};",
+            64: "mov.b64 %kept, {};",
+        }
+        self.emit(widen[bits].format(register))
         self.emit(f"st.global.b64 {at}, %kept;")
 
     def fill_shared(self, source, size):

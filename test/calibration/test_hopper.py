@@ -48,8 +48,9 @@ PROGRAMS = {
     **{path.stem: (path.read_text(), "") for path in sorted([*JAX.glob("*"), *EXAMPLES.glob("*")])},
     "sync": (Contraction("km,kn->mn", "f16", SIZES).on_tensors(), "copy=sync"),
     "unspecialized": (Contraction("km,nk->mn", "bf16", SIZES).on_tensors(), "warp-specialize=0"),
+    "multicast": (Contraction("mk,kn->mn", "bf16", SIZES).on_tensors(), "cluster=2x2"),
     "narrow": (Contraction("mk,kn->mn", "f16", SIZES, "f32").on_tensors(), "tile=64x16x32"),
-    "integers": (Contraction("mk,nk->mn", "i8", SIZES, "i32").on_tensors(), ""),
+    "int8": (Contraction("mk,nk->mn", "i8", SIZES, "i32").on_tensors(), ""),
 }
 
 

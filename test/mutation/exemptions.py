@@ -38,7 +38,7 @@ def initialization_before_a_full_barrier(mutant, _):
 
 
 def warp_has_just_met(mutant, _):
-    """9.7.15.7.3 and 9.7.16.8.5: the wait is .sync.aligned, and no lane has touched memory since."""
+    """9.7.15.7.3 and 9.7.16.8.5: the wait is .sync.aligned, and no lane has used memory since."""
     meetings = {"wgmma.wait_group", "tcgen05.wait", "bar.warp.sync", "bar.sync"}
     pattern = "|".join([*meetings, r"(ld|st)\.shared|(ld|st)matrix|cp\.async\.bulk\.wait"])
     return removes(mutant, r"bar\.warp\.sync") and mutant.previous(pattern) <= meetings

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 from contractions import Contraction
+from flow import Flow
 from harness import EXAMPLES, normal
 from launches import call, run_program
-from flow import Flow
 from mutants import Instruction, mutations
 
 

@@ -32,7 +32,7 @@ FAULTS = {
     "one thread arrives where 128 should": (
         "mbarrier.arrive.shared.b64 _",
         "@%first_thread mbarrier.arrive.shared.b64 _",
-        ["deadlock", "mbarrier drained, which has had 1 of 128 arrivals"],
+        ["deadlock", "mbarrier drained of CTA .0, 0, 0., which has had 1 of 128 arrivals"],
     ),
     "no thread initializes the barriers": (
         "@!%first_thread bra init",

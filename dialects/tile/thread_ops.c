@@ -49,6 +49,12 @@ static bool is_register(MlirType type) {
   return tirx_kind_tile.accepts(type) || tirx_kind_element.accepts(type);
 }
 
+static bool is_byte(MlirType element) {
+  if (mlirTypeIsAFloat(element))
+    return mlirFloatTypeGetWidth(element) <= 8;
+  return mlirTypeIsAInteger(element) && mlirIntegerTypeGetWidth(element) == 8;
+}
+
 static bool is_ptx_operand(MlirType type) {
   return is_register(type) || tirx_kind_global.accepts(type) ||
          tirx_kind_shared_buffer.accepts(type);
@@ -94,9 +100,8 @@ static bool verify_inline_ptx(MlirOperation op) {
                                 : is_elementwise && i < results)
       return tirx_emit_op_error(op, "on tiles must give only tiles, all of its operands' shape");
     MlirType element = tirx_verified_element(type);
-    if (!mlirTypeIsAMemRef(type) && mlirTypeIsAInteger(element) &&
-        mlirIntegerTypeGetWidth(element) == 8)
-      return tirx_emit_op_error(op, "cannot keep an i8 in a register: extend it to i16");
+    if (!mlirTypeIsAMemRef(type) && is_byte(element))
+      return tirx_emit_op_error(op, "cannot keep 8 bits in a register: extend them to 16");
   }
   if (is_elementwise && !has_attribute(op, "pure"))
     return tirx_emit_op_error(op, "on tiles must be 'pure', as an element may be computed twice");

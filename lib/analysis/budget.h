@@ -1,4 +1,4 @@
-// Whether a launch's buffers fit in shared or tensor memory.
+// Whether a launch's buffers fit in shared or tensor memory, and its roles in its registers.
 #ifndef TIRX_ANALYSIS_BUDGET_H
 #define TIRX_ANALYSIS_BUDGET_H
 
@@ -22,5 +22,17 @@ bool tirx_claims_fit(tirx_run *run, tirx_space space, tirx_claims claims, int64_
 // Fails, with a note at each buffer, unless they fit.
 void tirx_require_fit(tirx_run *run, MlirOperation launch, tirx_space space, tirx_claims claims,
                       int64_t reserved);
+
+// The launch's buffers and mbarriers. A buffer without a layout claims the least that it can take.
+tirx_claims tirx_claims_of(tirx_run *run, MlirOperation launch, tirx_space space);
+// Where the claims with offsets end, and where all would end with the others right behind them.
+int64_t tirx_stated_end(tirx_claims claims);
+int64_t tirx_least_end(tirx_claims claims);
+// As tirx_require_fit, for claims that have been packed up to `end`.
+void tirx_require_end_fits(tirx_run *run, MlirOperation launch, tirx_space space,
+                           tirx_claims claims, int64_t end);
+
+// Fails unless the roles fit the launch's warps and registers, whatever is still to be filled in.
+void tirx_require_roles_fit(tirx_run *run, MlirOperation launch);
 
 #endif

@@ -90,8 +90,11 @@ void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *sche
   TIRX_EACH (op, ops)
     plan.stated_barriers += tirx_mbarrier_count(*op);
   TIRX_EACH (handoff, *schedule)
-    if (stages && handoff->is_innermost && handoff->useful_depth > 1)
-      handoff->depth = handoff->useful_depth = stages;
+    if (stages && handoff->is_innermost && handoff->useful_depth > 1) {
+      handoff->useful_depth = stages;
+      // The variant for any alignment may have larger slots, and takes as many as fit.
+      handoff->depth = tirx_is_fallback(launch) ? 1 : stages;
+    }
   for (tirx_space space = TIRX_SPACE_SHARED; space <= TIRX_SPACE_TENSOR; ++space)
     tirx_require_fit(run, launch, space, claims_on(&plan, space), reserved(&plan, space));
   for (intptr_t i = 0; i < TIRX_COUNT(steps); ++i)

@@ -230,6 +230,9 @@ static void plan_buffer(planner *plan, MlirOperation alloc) {
     bool is_reused = handoff.rounds.count > 1 || is_repeated(alloc);
     handoff.useful_depth = is_reused && is_staging(accessors, buffer) ? MAX_LOAD_DEPTH : 1;
   }
+  // More slots would reach past the place that the author gave it.
+  if (tirx_has(alloc, "offset"))
+    handoff.useful_depth = 1;
   TIRX_EACH (other, plan->schedule)
     if (other->useful_depth == handoff.useful_depth && try_merge(plan, other, &handoff))
       return;

@@ -3,6 +3,8 @@
 #include "analysis/access.h"
 #include "analysis/memory.h"
 
+#include <string.h>
+
 static const struct {
   const char *name;
   const char *pass; // That reaches it.
@@ -21,6 +23,10 @@ static tirx_launch_stage stage_of(MlirOperation launch) {
     if (tirx_text_is(launch, "stage", stages[stage].name))
       return (tirx_launch_stage)stage;
   return TIRX_LAUNCH_TILED;
+}
+
+bool tirx_has_reached(MlirOperation launch, tirx_launch_stage stage) {
+  return stage_of(launch) >= stage;
 }
 
 // What the later passes read without asking.
@@ -65,6 +71,12 @@ tirx_ops tirx_advance_launches(tirx_run *run, tirx_launch_stage stage) {
     TIRX_PUSH(run->arena, &behind, *launch);
   }
   return behind;
+}
+
+bool tirx_is_fallback(MlirOperation launch) {
+  const char *name = tirx_text(launch, "name");
+  size_t length = strlen(name), suffix = strlen(TIRX_FALLBACK_SUFFIX);
+  return length >= suffix && !strcmp(name + length - suffix, TIRX_FALLBACK_SUFFIX);
 }
 
 const char *tirx_role_name(tirx_role role) {

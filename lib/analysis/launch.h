@@ -17,8 +17,13 @@ typedef enum {
 // The launches that have not reached `stage`, which are marked as having reached it. It is an
 // error if one of them lacks an earlier step that it cannot do without.
 tirx_ops tirx_advance_launches(tirx_run *run, tirx_launch_stage stage);
+bool tirx_has_reached(MlirOperation launch, tirx_launch_stage stage);
 // Fails unless the launch has reached `stage`.
 void tirx_require_stage(tirx_run *run, MlirOperation launch, tirx_launch_stage stage);
+
+// Ends the name of a launch's variant for arguments of any alignment.
+#define TIRX_FALLBACK_SUFFIX "_unaligned"
+bool tirx_is_fallback(MlirOperation launch);
 
 // On the loop over a program's tiles, whose iterations write different elements.
 #define TIRX_INDEPENDENT_ATTRIBUTE "tile.independent"

@@ -14,6 +14,7 @@ static const char shared_symbol[] = "tirx_shared";
 
 static void check_launch(tirx_run *run, MlirOperation launch) {
   tirx_require_stage(run, launch, TIRX_LAUNCH_ALLOCATED);
+  tirx_require_roles_fit(run, launch);
   int64_t columns = tirx_integer(launch, "tensor_columns", 0);
   if (tirx_integer(launch, "shared_bytes", 0) >
       run->target->shared_bytes - TIRX_RESERVED_SHARED_BYTES)

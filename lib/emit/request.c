@@ -24,6 +24,7 @@ static const struct {
     {&tirx_place_pass, TIRX_EMIT_PLACED},
     {&tirx_pipeline_pass, TIRX_EMIT_PIPELINED},
     {&tirx_warp_specialize_pass, TIRX_EMIT_SPECIALIZED},
+    {&tirx_verify_barriers_pass, TIRX_EMIT_EXPLICIT},
     {&tirx_lower_channels_pass, TIRX_EMIT_EXPLICIT},
     {&tirx_allocate_pass, TIRX_EMIT_EXPLICIT},
     {&tirx_to_nvvm_pass, TIRX_EMIT_NVVM},

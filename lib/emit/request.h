@@ -25,7 +25,7 @@ typedef struct {
   const char *emit, *arch, *default_arch, *entry, *schedule, *remarks;
 } tirx_request_flags;
 
-enum { TIRX_PASS_COUNT = 10, TIRX_SCHEDULE_KEY_COUNT = 10, TIRX_SCHEDULE_VALUE_BYTES = 48 };
+enum { TIRX_PASS_COUNT = 11, TIRX_SCHEDULE_KEY_COUNT = 10, TIRX_SCHEDULE_VALUE_BYTES = 48 };
 
 // It points into itself, so it must not be moved.
 typedef struct {

@@ -6,5 +6,6 @@ add_library(tirx_transforms STATIC
   place/operands.c place/place.c place/prepare.c place/recompute.c place/sharing.c place/stores.c place/units.c
   place/buffers.c place/protocols.c place/roles.c
   specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c specialize/stealing.c
-  synchronize/lower_channels.c synchronize/order_threads.c)
+  synchronize/lower_channels.c synchronize/order_threads.c
+  verify/channels.c verify/mbarriers.c verify/verify.c)
 target_link_libraries(tirx_transforms PUBLIC tirx_analysis m)

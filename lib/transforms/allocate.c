@@ -11,21 +11,10 @@ enum { ISSUING_REGISTERS = 40, COPYING_REGISTERS = 88, MAX_ROLE_REGISTERS = 240 
 // What index tiles add to a copy, and what a loop needs beside the tiles that it carries.
 enum { GATHERING_REGISTERS = 32, LOOP_REGISTERS = 32 };
 
-static bool lives_in(MlirOperation op, tirx_space space) {
-  if (tirx_is(op, "async_barrier.mbarriers"))
-    return space == TIRX_SPACE_SHARED;
-  return tirx_is(op, "tile.alloc") && tirx_space_of(tirx_result(op, 0)) == space;
-}
-
-static int64_t size_of(MlirOperation op) {
-  return tirx_is(op, "tile.alloc") ? tirx_footprint(tirx_type(tirx_result(op, 0)))
-                                   : tirx_integer(op, "size", 1) * TIRX_MBARRIER_BYTES;
-}
-
 static int64_t alignment_of(MlirOperation op) {
   if (!tirx_is(op, "tile.alloc"))
     return TIRX_MBARRIER_BYTES;
-  if (!lives_in(op, TIRX_SPACE_SHARED))
+  if (tirx_space_of(tirx_result(op, 0)) != TIRX_SPACE_SHARED)
     return 1;
   tirx_layout layout = tirx_layout_of(tirx_type(tirx_result(op, 0)));
   int64_t alignment = tirx_shared_alignment(&layout);
@@ -40,18 +29,10 @@ static int64_t alignment_of(MlirOperation op) {
 
 // The strictest alignment goes first, so that little is lost to gaps. Stated offsets are kept.
 static int64_t pack(tirx_run *run, MlirOperation launch, tirx_space space) {
-  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
-  tirx_claims claims = {0};
-  int64_t end = 0, claimed = 0, strictest = 1;
-  TIRX_EACH (op, ops) {
-    if (!lives_in(*op, space))
-      continue;
-    TIRX_PUSH(run->arena, &claims, ((tirx_claim){*op, size_of(*op)}));
-    claimed += size_of(*op);
-    strictest = tirx_max(strictest, alignment_of(*op));
-    if (tirx_has(*op, "offset"))
-      end = tirx_max(end, tirx_min(tirx_integer(*op, "offset", 0), INT32_MAX) + size_of(*op));
-  }
+  tirx_claims claims = tirx_claims_of(run, launch, space);
+  int64_t end = tirx_stated_end(claims), strictest = 1;
+  TIRX_EACH (claim, claims)
+    strictest = tirx_max(strictest, alignment_of(claim->owner));
   for (int64_t alignment = strictest; alignment; alignment /= 2)
     TIRX_EACH (claim, claims) {
       if (tirx_has(claim->owner, "offset") || alignment_of(claim->owner) != alignment)
@@ -60,8 +41,7 @@ static int64_t pack(tirx_run *run, MlirOperation launch, tirx_space space) {
       tirx_set_integer(claim->owner, "offset", end);
       end += claim->size;
     }
-  int64_t reserved = space == TIRX_SPACE_SHARED ? TIRX_RESERVED_SHARED_BYTES : 0;
-  tirx_require_fit(run, launch, space, claims, end - claimed + reserved);
+  tirx_require_end_fits(run, launch, space, claims, end);
   return end;
 }
 

@@ -11,6 +11,7 @@ extern const tirx_pass_def tirx_distribute_pass;
 extern const tirx_pass_def tirx_place_pass;
 extern const tirx_pass_def tirx_pipeline_pass;
 extern const tirx_pass_def tirx_warp_specialize_pass;
+extern const tirx_pass_def tirx_verify_barriers_pass;
 extern const tirx_pass_def tirx_lower_channels_pass;
 extern const tirx_pass_def tirx_allocate_pass;
 

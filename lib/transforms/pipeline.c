@@ -36,8 +36,10 @@ static MlirValue create_ring(tirx_builder *top, MlirOperation alloc, int64_t dep
                             slot.digits[i].axis))
       tirx_fail(top->run, alloc, "this buffer's layout has too many digits for a ring");
   top->location = mlirOperationGetLocation(alloc);
-  return tirx_allocate(top, tirx_tile_type(&shape, tirx_element(type)), &layout, space,
-                       tirx_text(alloc, "name"));
+  MlirValue ring = tirx_allocate(top, tirx_tile_type(&shape, tirx_element(type)), &layout, space,
+                                 tirx_text(alloc, "name"));
+  tirx_set(tirx_definition(ring), "offset", tirx_attr(alloc, "offset"));
+  return ring;
 }
 
 // The same view of `slot` that `view` is of its buffer.
@@ -176,7 +178,9 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
     tirx_share_storage(run, launch);
   MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
-  tirx_choose_depths(run, launch, &schedule, stages);
+  // An author's buffers may overlap, which only --tirx-allocate takes into account.
+  if (schedule.count || !tirx_is_hand_written(run->arena, launch))
+    tirx_choose_depths(run, launch, &schedule, stages);
   tirx_ops allocs = tirx_collect(run->arena, launch, "tile.alloc");
   // Declarations go before this anchor, and everything else stays behind it.
   tirx_builder top = tirx_before(run, first);

@@ -71,6 +71,8 @@ class Product:
     %empty = async_barrier.mbarriers "empty" size 3 arrivals {1 if self.into else COMPUTE_WARPS}
     %filling = async_barrier.cursor depth 3
     %draining = async_barrier.cursor depth 3
+    %done = async_barrier.mbarriers "done" size 1 arrivals 1
+    %finishing = async_barrier.cursor depth 1
 """
 
     def fill(self):
@@ -122,8 +124,15 @@ class Product:
         loop = f"""%sum = scf.for %p = %c0 to %k step %c64 iter_args(%partial = %zero) -> !sum {{
     {step} scf.yield %next : !sum }}"""
         if self.into:
+            finish = (
+                (self.order == "mbarriers")
+                * """%last, %phase = async_barrier.next %finishing
+    async_barrier.arrive %done[%last] by mma
+    async_barrier.wait_parity %done[%last], %phase"""
+            )
             loop = f"""%sums = tile.alloc "sums" : !sums
     scf.for %p = %c0 to %k step %c64 {{ {step} }}
+    {finish}
     %sum = tile.read %sums : !sums -> !sum"""
         return f"""scf.for %j = %c0 to %n step %c64 {{ {loop}
     %narrow = arith.truncf %sum : !sum to !out

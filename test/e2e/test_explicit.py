@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from explicit_products import STORES, Product
-from harness import PROGRAMS, assert_close, normal
+from harness import PROGRAMS, ROOT, assert_close, normal
 
 EXPLICIT = PROGRAMS / "explicit"
 MIXES = list(
@@ -19,6 +19,9 @@ PRODUCTS = [
 ] + [
     Product("channel", "tma", True, "awaited", into=True),
     Product("channel", "threads", False, "store", into=True),
+    Product("mbarriers", "tma", True, "tma", into=True),
+    Product("mbarriers", "cp_async", True, "store", into=True),
+    Product("mbarriers", "threads", False, "awaited", into=True),
     Product("nothing", "cp_async", True, "tma", into=True),
     Product("nothing", "tma", False, "plain", into=True),
 ]
@@ -61,3 +64,70 @@ def test_roles_of_different_sizes(tirx):
     y, peaks = tirx.run(EXPLICIT / "three_stages.mlir", [x, weights], outputs=2).outputs
     assert_close(y, (x - x.max(1, keepdims=True)) * weights, "f32")
     assert_close(peaks, x.max(0), "f32")
+
+
+def rewritten(path, *replacements):
+    text = path.read_text()
+    for old, new in replacements:
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+TWO_ROLES = ROOT / "examples" / "gemm" / "two_roles.mlir"
+MMA = "%next = tile.mma %x, %y, %partial : !a_tile, !b_tile -> !sum"
+RELEASE = "async_barrier.release %operands[%slot] by threads"
+VARIANTS = {
+    "multicast": [
+        ("grid %tiles", "grid %tiles cluster [1, 2]"),
+        ("%n, %c128", "%n, %c256"),
+        (
+            "%column = arith.muli %j, %c128 : index",
+            "%rank = tile.cluster_rank axis 1\n%half = arith.muli %rank, %c128 : index\n"
+            "%pair = arith.muli %j, %c256 : index\n%column = arith.addi %pair, %half : index",
+        ),
+        ("tile.copy_in %a[%row, %p] to %x", "tile.copy_in tma %a[%row, %p] to %x multicast [1]"),
+    ],
+    "budget": [('"load" warps 1', '"load" warps 1 registers 56')],
+    "offsets": [('tile.alloc "b"', 'tile.alloc "b" offset 2048')],
+    "threads_read_a": [
+        (
+            MMA,
+            "%held = tile.read %x : !a_tile -> tensor<256x64xbf16>\n"
+            "%next = tile.mma %held, %y, %partial : tensor<256x64xbf16>, !b_tile -> !sum",
+        ),
+        ("4x256x64", "3x256x64"),
+        ("4x64x128", "3x64x128"),
+        ("depth 4", "depth 3"),
+    ],
+    "idle_consumer": [
+        (
+            'async_barrier.role "load"',
+            'async_barrier.role "idle" warps 1 { scf.for %p = %c0 to %k step %c64 {\n'
+            f'%slot = async_barrier.wait %operands\n{RELEASE} }} }}\nasync_barrier.role "load"',
+        )
+    ],
+    "overwritten_copy": [
+        ('"load" warps 1', '"load" warps 4'),
+        ("by tma", "by threads"),
+        (
+            "tile.copy_in %b[",
+            "%ones = arith.constant dense<1.0> : tensor<64x128xbf16>\n"
+            "tile.write %ones, %y : tensor<64x128xbf16>, !b_tile\ntile.copy_in %b[",
+        ),
+    ],
+    "wgmma_in_flight": [
+        ("tile.mma %x", "tile.mma wgmma async %x"),
+        (RELEASE, f"%done = async_barrier.wait_mma pending 0 [%next] : !sum\n{RELEASE}"),
+        ("scf.yield %next", "scf.yield %done"),
+    ],
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_two_roles_with_more_stated(tirx, variant):
+    if variant == "wgmma_in_flight" and tirx.arch != "sm_90a":
+        pytest.skip("only sm_90a has wgmma")
+    a, b = normal("bf16", (260, 328), (328, 136))
+    run = tirx.run(rewritten(TWO_ROLES, *VARIANTS[variant]), [a, b])
+    assert_close(run.output, a @ b, "bf16")

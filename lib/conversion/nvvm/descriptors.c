@@ -10,17 +10,7 @@ tirx_operand_matrix tirx_operand_matrix_of(tirx_kernel *k, MlirOperation mma, in
   if (!tirx_is_memref(buffer))
     tirx_fail(k->run, mma, "operand %d must be in shared memory; run --tirx-place first", position);
   tirx_operand_matrix operand = {.buffer = tirx_buffer_of(k, buffer), .k_dimension = !position};
-  tirx_layout layout = tirx_layout_of(tirx_type(buffer));
-  if (!tirx_match_matrix(&layout, &operand.buffer.shape, operand.buffer.element_bytes,
-                         operand.k_dimension, extent, &operand.matrix))
-    tirx_fail(k->run, mma,
-              "tensor cores cannot read the layout of operand %d: it needs groups of 8 rows that "
-              "are 16 bytes wide, or as wide as their swizzle of 32, 64 or 128 bytes",
-              position);
-  if (!operand.matrix.is_k_major && !tirx_mma_kind_of(k->run->target, mma)->transposes)
-    tirx_fail(k->run, mma,
-              "tensor cores read operand %d of this type only if it is contiguous along K",
-              position);
+  operand.matrix = tirx_require_matrix(k->run, mma, position, extent);
   tirx_require_aligned(k, mma, &operand.buffer, TIRX_VECTOR_BYTES);
   return operand;
 }

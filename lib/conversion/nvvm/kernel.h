@@ -8,6 +8,7 @@
 
 #include "analysis/access.h"
 #include "analysis/cluster.h"
+#include "analysis/instructions.h"
 #include "analysis/memory.h"
 #include "analysis/products.h"
 #include "conversion/host_plan.h"

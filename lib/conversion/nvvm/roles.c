@@ -53,13 +53,8 @@ static bool can_run_solo(tirx_kernel *k, MlirOperation role) {
 }
 
 static void lower_role(tirx_kernel *k, tirx_builder *b, MlirOperation role) {
-  if (end_warp(role) > k->team.warps)
-    tirx_fail(k->run, role, "this role ends at warp %d, and its launch has %d", end_warp(role),
-              k->team.warps);
-  if (++k->roles == TIRX_NAMED_BARRIERS)
-    tirx_fail(k->run, role, "a kernel may have %d roles", TIRX_NAMED_BARRIERS - 1);
   tirx_team whole = k->team;
-  k->team = (tirx_team){first_warp(role), end_warp(role) - first_warp(role), k->roles};
+  k->team = (tirx_team){first_warp(role), end_warp(role) - first_warp(role), ++k->roles};
   k->team.warp = k->team.warps == 1 ? tirx_i32(b, 0) : tirx_add_by(b, k->warp, -first_warp(role));
   bool is_solo = can_run_solo(k, role);
   tirx_builder inside = is_solo ? tirx_in_elected_lane(k, b) : *b;
@@ -98,22 +93,14 @@ static tirx_ops sorted_roles(tirx_kernel *k, MlirOperation first) {
 MlirOperation tirx_lower_roles(tirx_kernel *k, tirx_builder *b, MlirOperation first) {
   tirx_ops roles = sorted_roles(k, first);
   tirx_builder others = *b;
-  int64_t at_launch = tirx_launch_registers(k->team.warps), borrowed = 0;
   // setmaxnreg is for whole warpgroups, so roles that share one are dispatched together.
   for (intptr_t start = 0, stop; start < roles.count; start = stop) {
     int64_t registers = tirx_integer(roles.items[start], "registers", 0);
     int from = first_warp(roles.items[start]) / TIRX_WARPGROUP_WARPS * TIRX_WARPGROUP_WARPS,
         to = from + 1;
     for (stop = start; stop < roles.count && (stop == start || first_warp(roles.items[stop]) < to);
-         ++stop) {
-      if (tirx_integer(roles.items[stop], "registers", 0) != registers)
-        tirx_fail(k->run, roles.items[stop],
-                  "roles that share a warpgroup must have the same registers");
+         ++stop)
       to = (int)tirx_round_up(end_warp(roles.items[stop]), TIRX_WARPGROUP_WARPS);
-    }
-    if (registers && to > k->team.warps)
-      tirx_fail(k->run, roles.items[start], "a register budget needs a launch of whole warpgroups");
-    borrowed += registers ? (registers - at_launch) * (to - from) : 0;
     tirx_builder group = branch_on_warps(k, &others, from, to);
     set_registers(k, &group, registers);
     for (intptr_t i = start; i < stop; ++i) {
@@ -125,10 +112,6 @@ MlirOperation tirx_lower_roles(tirx_kernel *k, tirx_builder *b, MlirOperation fi
       lower_role(k, &own, role);
     }
   }
-  if (borrowed > 0)
-    tirx_fail(k->run, first,
-              "the roles ask for %lld registers more than the %lld a thread that their launch has",
-              (long long)borrowed * TIRX_WARP_LANES, (long long)at_launch);
   for (intptr_t i = 0; i < roles.count; ++i)
     first = tirx_next(first);
   return first;

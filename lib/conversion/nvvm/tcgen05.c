@@ -53,24 +53,9 @@ void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b) {
                      "group");
 }
 
-// Row r must be on lane r % 128, with its 32-bit elements in consecutive columns.
 static tirx_buffer accumulator_buffer(tirx_kernel *k, MlirOperation op, MlirValue value) {
-  tirx_buffer buffer = tirx_buffer_of(k, value);
-  tirx_layout block, wanted = {0};
-  bool fits = buffer.shape.rank == 2 && buffer.element_bytes == TIRX_WORD_BYTES &&
-              buffer.shape.extents[0] % TIRX_TENSOR_LANES == 0;
-  if (fits) {
-    tirx_shape shape = {2, {TIRX_TENSOR_LANES, buffer.shape.extents[1]}};
-    wanted = tirx_tensor_memory_layout(&shape);
-    fits = tirx_layout_slice(&buffer.layout, &buffer.shape, (int64_t[]){0, 0}, &shape, &block);
-    block.offset.along[TIRX_AXIS_TENSOR_COLUMN] = 0;
-  }
-  if (!fits || !tirx_layout_equal(&block, &wanted))
-    tirx_fail(k->run, op,
-              "a tensor-memory buffer must hold 32-bit elements in blocks of %d rows, with a lane "
-              "for each row and consecutive columns",
-              TIRX_TENSOR_LANES);
-  return buffer;
+  tirx_require_tensor_buffer(k->run, op, value);
+  return tirx_buffer_of(k, value);
 }
 
 // Tables 42 to 44 of the PTX ISA, with the first scales of a word.
@@ -132,9 +117,7 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   const tirx_mma_kind *kind = tirx_mma_kind_of(k->run->target, op);
   int64_t columns = tirx_min(sums.shape.extents[1], TIRX_MMA_MAX_COLUMNS);
   int64_t depth = tirx_shape_of(tirx_type(tirx_operand(op, 0))).extents[1];
-  const char *reason;
-  if (!tirx_suits_tensor_cores(k->run, op, &reason))
-    tirx_fail(k->run, op, "this product cannot use tcgen05: %s", reason);
+  tirx_require_tensor_cores(k->run, op);
   int64_t ctas = k->cluster.is_paired ? TIRX_PAIR : 1;
   if (tirx_has(op, "paired") != k->cluster.is_paired)
     tirx_fail(k->run, op, "a product must be paired if its launch is, and only then");
@@ -173,16 +156,9 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     }
 }
 
-// A warp reaches only the quarter of the lanes that its number in the CTA selects (9.7.16.8.1).
 static tirx_spread require_rows(tirx_kernel *k, MlirOperation op, MlirValue tile) {
   tirx_spread spread = tirx_spread_of(k, op, tile);
-  int warps = k->team.warps;
-  bool fits = warps % TIRX_WARPGROUP_WARPS == 0 && k->team.first_warp % TIRX_WARPGROUP_WARPS == 0 &&
-              spread.shape.extents[0] % ((int64_t)warps * TIRX_WARP_LANES) == 0;
-  tirx_layout wanted = fits ? tirx_row_per_thread_layout(&spread.shape, warps) : spread.layout;
-  if (!fits || !tirx_layout_equal(&wanted, &spread.layout))
-    tirx_fail(k->run, op, "%s must give each thread of whole warpgroups a row of tensor memory",
-              tirx_type_text(tirx_type(tile)).text);
+  tirx_require_tensor_rows(k->run, op, tile);
   return spread;
 }
 

@@ -88,11 +88,7 @@ static void move_boxes(const transfer *self, tirx_builder *b, tirx_position star
 static transfer prepare(tirx_kernel *k, MlirOperation op, int64_t max_rows) {
   transfer self = {k, tirx_access_of(op), tirx_buffer_of(k, tirx_operand(op, 1))};
   tirx_layout layout = tirx_layout_of(tirx_type(self.access.tile));
-  if (self.access.rank > TIRX_TMA_MAX_RANK || !tirx_access_runs_along_rows(&self.access) ||
-      !tirx_match_box(&layout, &self.access.shape, self.access.element_bytes, max_rows, &self.box))
-    tirx_fail(k->run, op,
-              "TMA cannot move this buffer: its rows must run along the memref's last dimension, "
-              "in dense boxes with no swizzle or one of 32, 64 or 128 bytes");
+  self.box = tirx_require_box(k->run, op, max_rows);
   tirx_require_aligned(k, op, &self.buffer, tirx_shared_alignment(&layout));
   tirx_host_parameter map = {TIRX_HOST_TENSOR_MAP, self.access.global,
                              .swizzle_bytes = (int)self.box.swizzle_bytes};

@@ -28,13 +28,7 @@ static tirx_values tie(tirx_builder *b, const char *text, tirx_values values) {
 
 static tirx_spread require_fragments(tirx_kernel *k, MlirOperation op, MlirValue tile) {
   tirx_spread spread = tirx_spread_of(k, op, tile);
-  int warps = k->team.warps;
-  bool fits = warps % TIRX_WARPGROUP_WARPS == 0 && k->team.first_warp % TIRX_WARPGROUP_WARPS == 0 &&
-              spread.shape.extents[0] % ((int64_t)warps / TIRX_WARPGROUP_WARPS * ROWS) == 0;
-  tirx_layout wanted = fits ? tirx_wgmma_layout(&spread.shape, warps) : spread.layout;
-  if (!fits || !tirx_same_threads(&wanted, &spread.layout))
-    tirx_fail(k->run, op, "%s is not laid out as wgmma on %d warps from warp %d needs it",
-              tirx_type_text(tirx_type(tile)).text, warps, k->team.first_warp);
+  tirx_require_fragments(k->run, op, tile);
   return spread;
 }
 
@@ -166,10 +160,8 @@ static tirx_values promote_block(product *self, tirx_builder *b, tirx_offset cor
 }
 
 void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  const char *reason;
   MlirValue a = tirx_operand(op, 0), result = tirx_result(op, 0);
-  if (!tirx_suits_tensor_cores(k->run, op, &reason))
-    tirx_fail(k->run, op, "this product cannot use wgmma: %s", reason);
+  tirx_require_tensor_cores(k->run, op);
   if (tirx_element_bytes(tirx_type(result)) != TIRX_WORD_BYTES)
     tirx_fail(k->run, op, "wgmma needs an f32 accumulator");
   if (tirx_is_tile(a) && tirx_element_bytes(tirx_type(a)) != 2)

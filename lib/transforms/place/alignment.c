@@ -92,8 +92,9 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
   MlirOperation guard = tirx_if(&host, all_aligned, TIRX_NONE, true);
   tirx_builder otherwise = tirx_at_end(&host, tirx_body(guard, 1));
   MlirOperation fallback = tirx_clone(&otherwise, launch, NULL);
-  tirx_set_text(fallback, "name",
-                tirx_arena_format(run->arena, "%s_unaligned", tirx_text(launch, "name")));
+  tirx_set_text(
+      fallback, "name",
+      tirx_arena_format(run->arena, "%s" TIRX_FALLBACK_SUFFIX, tirx_text(launch, "name")));
   tirx_builder then = tirx_at_end(&host, tirx_body(guard, 0));
   tirx_move(&then, launch);
   TIRX_EACH (op, aligned) {

@@ -25,6 +25,8 @@ static demands demands_on(tirx_run *run, MlirOperation launch, MlirValue buffer)
       MlirValue part = tirx_operand(*op, i);
       if (!tirx_is_memref(part) || !tirx_same(tirx_root(part), buffer))
         continue;
+      if ((is_mma || tirx_is(*op, "tile.mma_into")) && i > 2)
+        tirx_fail(run, *op, "a buffer of scales must state its layout");
       tirx_shape shape = tirx_shape_of(tirx_type(part));
       found.rank = (int)tirx_max(found.rank, shape.rank);
       found.has_narrow_user |= shape.rank != 2 || shape.extents[0] % TIRX_SWIZZLE_ROWS ||

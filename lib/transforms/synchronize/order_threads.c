@@ -31,6 +31,10 @@ static bool conflicts(const pending_touches *pending, tirx_touch touch) {
   return false;
 }
 
+static bool is_by_threads(MlirOperation op) {
+  return tirx_agent_of(op) == TIRX_AGENT_THREADS || tirx_text_is(op, "dispatch", "plain");
+}
+
 // What the role's threads touch themselves. Each thread has its own lanes of tensor memory, so
 // that counts only where no channel stands between it and the tensor core.
 static tirx_touches thread_touches(MlirOperation op) {
@@ -38,11 +42,10 @@ static tirx_touches thread_touches(MlirOperation op) {
   tirx_agent agent = tirx_agent_of(op);
   for (int i = 0; i < all.count; ++i) {
     tirx_space space = tirx_space_of(all.items[i].root);
-    bool is_kept = agent == TIRX_AGENT_THREADS
-                       ? space != TIRX_SPACE_TENSOR
+    bool is_kept = is_by_threads(op)
+                       ? space != TIRX_SPACE_TENSOR || tirx_is_manual(all.items[i].root)
                        : agent == TIRX_AGENT_LOADER && space == TIRX_SPACE_GLOBAL;
-    if (is_kept || (tirx_is_manual(all.items[i].root) &&
-                    (agent == TIRX_AGENT_THREADS || tirx_text_is(op, "dispatch", "plain"))))
+    if (is_kept)
       kept.items[kept.count++] = all.items[i];
   }
   return kept;
@@ -63,12 +66,11 @@ static bool must_wait(tirx_run *run, MlirOperation op, const pending_touches *pe
   tirx_ops ops = tirx_collect(run->arena, op, NULL);
   TIRX_PUSH(run->arena, &ops, op);
   TIRX_EACH (inner, ops) {
-    bool is_by_threads = tirx_agent_of(*inner) == TIRX_AGENT_THREADS;
     tirx_touches touches = tirx_touches_of(*inner);
     for (int i = 0; i < touches.count; ++i) {
       MlirValue root = touches.items[i].root;
       tirx_space space = tirx_space_of(root);
-      bool is_ordered_here = is_by_threads
+      bool is_ordered_here = is_by_threads(*inner)
                                  ? space != TIRX_SPACE_TENSOR || tirx_is(op, "async_barrier.role")
                                  : space == TIRX_SPACE_GLOBAL || tirx_is_manual(root);
       if (is_ordered_here && conflicts(pending, touches.items[i]))
@@ -183,10 +185,12 @@ static void order_accesses(tirx_run *run, MlirOperation op, pending_touches *pen
   bool crosses_proxies = false, touches_tensor_memory = false;
   TIRX_EACH (touch, own) {
     add(run, pending, *touch);
+    bool is_fenced_by_commit = tirx_is(op, "tile.copy_in") && !tirx_is_manual(touch->root);
     touches_tensor_memory |= tirx_space_of(touch->root) == TIRX_SPACE_TENSOR;
-    crosses_proxies |= (touch->writes && tirx_has_async_reader(run->arena, touch->root)) ||
-                       (tirx_is_manual(touch->root) && !tirx_uses_async_proxy(op) &&
-                        is_filled_by(run, touch->root, "tma"));
+    crosses_proxies |=
+        (touch->writes && !is_fenced_by_commit && tirx_has_async_reader(run->arena, touch->root)) ||
+        (tirx_is_manual(touch->root) && !tirx_uses_async_proxy(op) &&
+         is_filled_by(run, touch->root, "tma"));
   }
   b = tirx_after(run, op);
   if (crosses_proxies)

@@ -627,9 +627,11 @@ func.func @budget_for_part_of_a_warpgroup() {
 
 func.func @budgets_above_the_launch() {
   tile.launch "k" stage allocated warps 12 {
-    // expected-error @+1 {{the roles ask for 2048 registers more than the 168 a thread}}
+    // expected-error @+2 {{the roles ask for 2048 registers more than the 168 a thread}}
+    // expected-note @+1 {{'r' takes 240 registers}}
     async_barrier.role "r" first_warp 0 warps 8 registers 240 {
     }
+    // expected-note @+1 {{'r' takes 40 registers}}
     async_barrier.role "r" first_warp 8 warps 4 registers 40 {
     }
   }

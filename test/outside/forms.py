@@ -10,7 +10,7 @@ REDUNDANT = re.compile(r"\.(collector::a::discard|tile|L2::cache_hint)(?=\.|$)")
 
 
 def form(mnemonic, mode=""):
-    mnemonic = REDUNDANT.sub("", mnemonic)
+    mnemonic = REDUNDANT.sub("", mnemonic).replace("warpx4.32x128b", "32x128b.warpx4")
     if mnemonic.startswith("cp.async"):
         return mnemonic
     # Of the descriptors' fields, only M means something else for a pair of CTAs.

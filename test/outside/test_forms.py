@@ -3,13 +3,21 @@
 import pytest
 from contractions import Contraction
 from forms import blackwell_lines, executed_forms, form, vouchers
-from harness import EXAMPLES, JAX, PROGRAMS
+from harness import EXAMPLES, JAX, PROGRAMS, ROOT
 from launches import call, run_program
 
 SIZES = {"m": 512, "n": 768, "k": 256}
 TILES = [f"128x{n}x64" for n in (16, 32, 64, 96, 128, 192, 256)] + ["128x64x16", "128x64x32"]
 SCHEDULES = ["", "copy=sync", "warp-specialize=0", "consumers=2", "scheduler=grid"]
+SCHEDULES += [
+    "cta-group=1",
+    "cta-group=1,cluster=2x2",
+    "cluster=4x1",
+    "scheduler=clc",
+    "scheduler=clc,cta-group=1",
+]
 FILES = [*EXAMPLES.glob("*.mlir"), *PROGRAMS.glob("*.mlir"), *JAX.glob("*.mlir")]
+FILES += [*ROOT.glob("examples/precision/*.mlir"), *ROOT.glob("examples/gemm/*.mlir")]
 
 
 def check(source, folder, schedule=""):
@@ -44,3 +52,11 @@ def test_tiles(equation, element, tile, tmp_path):
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_schedules(schedule, tmp_path):
     check_contraction(Contraction(sizes=SIZES), tmp_path, schedule)
+
+
+@pytest.mark.parametrize("schedule", ["cta-group=1", "cta-group=2", "tile=128x64x32"])
+@pytest.mark.parametrize("equation", ["mk,nk->mn", "km,kn->mn"])
+@pytest.mark.parametrize("element", ["i8", "f8E4M3FN", "f8E5M2", "f32"])
+def test_other_types(element, equation, schedule, tmp_path):
+    contraction = Contraction(equation, element, SIZES, "i32" if element == "i8" else "f32")
+    check_contraction(contraction, tmp_path, schedule + ",tf32=1" * (element == "f32"))

@@ -9,7 +9,7 @@ from forms import blackwell_lines, executed_forms, manual_table, vouchers
 from gluon_kernels import product
 from harness import assert_close
 from triton_kernels import block_scaled_matmul, scalars, tma_matmul
-from tvm_kernels import flash_attention_4, two_cta_gemm
+from tvm_kernels import deep_gemm, flash_attention_4, two_cta_gemm
 
 KERNELS = {
     "triton-matmul": partial(tma_matmul, "f16", 128, specialize=False),
@@ -35,10 +35,15 @@ KERNELS = {
     "gluon-8-mn-32": partial(product, "f8E5M2", 64, "MN", 32),
     "gluon-8-mn-64": partial(product, "f8E4M3FN", 128, "MN", 64, right="f8E5M2"),
     "gluon-8-mn-128": partial(product, "f8E5M2", 128, "MN", 128, right="f8E4M3FN"),
+    "gluon-pair-16-mn-128": partial(product, "bf16", 256, "MN", 128, ctas=2),
+    "gluon-pair-32-k-128": partial(product, "f32", 64, "K", 128, ctas=2),
+    "gluon-pair-8-k-64": partial(product, "i8", 64, "K", 64, ctas=2),
+    "gluon-pair-8-mn-64": partial(product, "f8E4M3FN", 128, "MN", 64, ctas=2),
     "tvm-gemm": partial(two_cta_gemm, "f16", 1024, 512, 320),
     "tvm-gemm-overlapped": partial(two_cta_gemm, "bf16", 256, 1024, 768),
     "tvm-gemm-96": partial(two_cta_gemm, "bf16", 512, 192, 128, cta_n=96, wb_pipe_depth=6),
     "tvm-gemm-192": partial(two_cta_gemm, "f16", 512, 384, 128, cta_n=192, wb_pipe_depth=6),
+    "tvm-deepgemm": deep_gemm,
     "tvm-attention": partial(flash_attention_4, causal=False),
     "tvm-attention-causal": partial(flash_attention_4, causal=True),
 }
@@ -47,9 +52,10 @@ KERNELS = {
 BENDS = {
     "thread-sync": r"tcgen05-fence: ",
     "mailbox": r"proxy-fence: .*\n  first: .*'tcgen05\.alloc.*\n  then: .*'cp\.async\.bulk",
-    "lane": r"operand: .* can reach only lanes \S+ of tensor memory, not lane 0:",
+    "lane": r"operand: .* can reach only lanes \S+ of tensor memory, not lane (0|16):",
     "load-wait": r"(race|in-flight): .*\n  first: .*'tcgen05\.ld.*\n.*\n  the load may be in",
     "pipeline-order": r"in-flight: (.*\n){3}  only a tcgen05\.cp, or an MMA of the same shape",
+    "early-exit": r"lifetime: .* exits while .*\n.*'cp\.async\.bulk\.tensor\.2d\.global",
     "late-arrival": r"lifetime: .* exits while .*\n.*'mbarrier\.arrive\.shared::cluster",
 }
 TOLERATED = "--tolerate=tcgen05-fence,proxy-fence,operand,race,in-flight,lifetime"

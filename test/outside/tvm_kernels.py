@@ -65,16 +65,17 @@ def cuda_source(function):
     return built.mod.imports[0].inspect_source("cuda")
 
 
-def compiled(function, maps, cluster=1):
-    """`maps` gives the tensor map for a parameter's name."""
+def compiled(function, arguments):
+    """`arguments` go by name, since TVM sorts the parameters and drops unused ones."""
     source, script = cuda_source(function), str(function)
-    names = re.findall(r"CUtensorMap (\w+)", re.search(r"__global__ .*", source)[0])
+    names = re.findall(r"(\w+?)(?:_ptr)?[,)]", re.search(r"__global__ .*_kernel(.*)", source)[1])
+    cluster = re.search(r"cta_id_in_cluster\(\[(\d+)", script)
     return Launch(
         cuda_to_ptx(source),
-        [maps[name] for name in names],
+        [arguments[name] for name in names],
         grid=(int(re.search(r"cta_id\(\[(\d+)", script)[1]),),
         block=(int(re.search(r"thread_id\(\[(\d+)", script)[1]),),
-        cluster=(cluster,),
+        cluster=(int(cluster[1]) if cluster else 1,),
         shared=int(re.search(r'dyn_smem_bytes"\W+(?:T.int64\()?(\d+)', script)[1]),
     )
 
@@ -99,7 +100,7 @@ def two_cta_gemm(element, m, n, k, **tuning):
     }
     with mock.patch.dict(module.GEMM_CONFIGS, {n: config}):
         function = module.get_kernel({"f16": "fp16"}.get(element, element), m, n, k)
-    return Case(compiled(function, maps, cluster=2), a @ b.T, element)
+    return Case(compiled(function, maps), a @ b.T, element)
 
 
 def flash_attention_4(causal, length=512, heads=2, depth=128):
@@ -121,3 +122,26 @@ def flash_attention_4(causal, length=512, heads=2, depth=128):
     weights = np.exp(scores - scores.max(-1, keepdims=True))
     weights /= weights.sum(-1, keepdims=True)
     return Case(compiled(function, maps), np.einsum("hqk,khd->qhd", weights, v), "f16")
+
+
+def deep_gemm(m=128, n=1024, k=640):
+    """The library's port of DeepGEMM: fp8 with a power of two for every 128 values of a row."""
+    module = library_module("ported.deepgemm.fp8_gemm_1d1d")
+    config = {"M": m, "N": n, "K": k, "num_sms": 2}
+    spec, random = module._spec_for(config), np.random.default_rng(0)
+    arguments = {"grouped_layout": np.int64(0), "grouped_len": np.int32(0)}
+    arguments |= {"shape_m": np.int32(m), "shape_n": np.int32(n), "shape_k": np.int32(k)}
+
+    def operand(name, rows, loaded_rows, block_rows):
+        values = random.integers(-15, 16, (rows, k))
+        powers = random.integers(124, 131, (rows, 4 * -(-k // 512)), np.uint8)
+        data, words = Buffer("f8E4M3FN", values), Buffer("i32", powers.view(np.int32).T)
+        arguments[f"tensor_map_{name}"] = TensorMap(data, (loaded_rows, 128), 128)
+        arguments[f"tensor_map_sf{name}"] = TensorMap(words, (1, block_rows))
+        return values * (2.0 ** (powers - 127.0)).repeat(128, axis=1)[:, :k]
+
+    a = operand("a", m, spec.load_block_m, spec.block_m)
+    b = operand("b", n, spec.load_block_n, spec.block_n)
+    box = (spec.store_block_m, spec.swizzle_cd_mode // 2)
+    arguments["tensor_map_cd"] = TensorMap(Buffer("bf16", (m, n)), box, spec.swizzle_cd_mode)
+    return Case(compiled(module.get_kernel(**config), arguments), a @ b.T, "bf16")

@@ -77,6 +77,8 @@ def draw(seed, arch):
         if arch != "sm_100a" and keys.get(key) == value and choose.random() < 0.9:
             del keys[key]
     on_memrefs, views = choose.random() < 0.15, {}
+    # Nothing writes the argument of a product that is known to be empty, so it is no output.
+    on_memrefs &= not (is_static and 0 in sizes.values())
     if not on_memrefs and choose.random() < 0.15:
         view = choose.choice(["offset=1", "offset=8", "pitch=528", "pitch=530", "transposed"])
         views[choose.choice(["arg0", "arg1", "result0"])] = view
@@ -96,7 +98,9 @@ def possible_refusals(case, arch):
     is_unaligned |= 0 in static.values()
     suits_pairs = not is_hopper and element_bytes == 2 and m % 128 == 0
     suits_pairs &= n % 32 == 0 if tile else columns > 16
-    suits_pairs &= keys.get("warp-specialize") != 0
+    suits_pairs &= keys.get("warp-specialize") != 0 and keys.get("copy") != "sync"
+    suits_pairs &= not is_unaligned
+    consumer_rows = m // keys.get("consumers", 1)
     slots = keys.get("stages", 1) * (m + n) * k * element_bytes
     causes = {
         "has no cluster launch control": is_hopper and keys.get("scheduler") == "clc",
@@ -105,6 +109,7 @@ def possible_refusals(case, arch):
         r"a cluster cannot have \d rows": cluster_rows > 1 and rows <= m,
         r"a cluster cannot have \d columns": cluster_columns > 1 and columns <= n,
         "TMA cannot do this load": keys.get("copy") == "tma" and is_unaligned,
+        "warpgroups cannot share this product": not is_hopper and consumer_rows % 128,
         "bytes of shared memory": slots + m * 128 > 220 * 1024,
         "columns of tensor memory": not is_hopper and m * n > 128 * 512,
         "this accumulator needs": is_hopper and m * n > 128 * 256,

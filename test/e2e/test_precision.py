@@ -42,7 +42,9 @@ def test_truncation_rounds_to_even_and_overflows(tirx, element, source):
     x = [table, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [1e30, np.inf, np.nan]]
     x = np.concatenate(x).astype(table.dtype)
     x = np.concatenate([x, -x])
-    program = elementwise(source, element, f"%out = arith.truncf %in : {source} to {element}", len(x))
+    program = elementwise(
+        source, element, f"%out = arith.truncf %in : {source} to {element}", len(x)
+    )
     np.testing.assert_array_equal(tirx.run(program, [x]).output, nearest(x, element))
 
 

@@ -15,8 +15,10 @@ from harness import rounded
 EQUATIONS = ["mk,kn->mn", "mk,nk->mn", "km,kn->mn", "km,nk->mn"] * 3
 EQUATIONS += ["mk,kn->nm", "bmk,bkn->bmn", "bmk,nk->bmn", "mbk,bnk->mbn"]
 ELEMENTS = [("bf16", None)] * 4 + [("f16", None), ("f16", "f32"), ("bf16", "f32"), ("f32", None)]
-ALIGNED_SIZES = [8, 16, 64, 72, 128, 136, 200, 256, 264, 328, 392, 520]
-OTHER_SIZES = [0, 1, 3, 63, 66, 129, 257, 300]
+ELEMENTS += [("f32", None), ("i8", "i32"), ("f8E4M3FN", "f32"), ("f8E5M2", "f32")]
+ELEMENT_BYTES = {"f32": 4, "bf16": 2, "f16": 2, "i8": 1, "f8E4M3FN": 1, "f8E5M2": 1}
+ALIGNED_SIZES = [16, 64, 80, 128, 144, 208, 256, 272, 336, 400, 528]
+OTHER_SIZES = [0, 1, 3, 8, 63, 66, 72, 129, 257, 300]
 TILE_SIZES = [[64, 128, 128, 128, 256], [16, 32, 48, 64, 96, 128, 192, 256], [16, 32, 64, 64, 128]]
 
 # Each key's chance of being asked for, and its values.
@@ -73,6 +75,8 @@ def draw(seed, arch):
     }
     if choose.random() < 0.5:
         keys["tile"] = "x".join(str(choose.choice(values)) for values in TILE_SIZES)
+    if element == "f32" and choose.random() < 0.6:
+        keys["tf32"] = 1
     for key, value in ONLY_ON_BLACKWELL:
         if arch != "sm_100a" and keys.get(key) == value and choose.random() < 0.9:
             del keys[key]
@@ -89,14 +93,15 @@ def possible_refusals(case, arch):
     """The messages that the case gives cause for. Any other refusal is a bug."""
     keys, tile, (cluster_rows, cluster_columns) = case.keys, case.tile, case.cluster
     contraction, is_hopper = case.contraction, arch == "sm_90a"
-    is_paired, element_bytes = keys.get("cta-group") == 2, 4 if contraction.element == "f32" else 2
+    is_paired, element_bytes = keys.get("cta-group") == 2, ELEMENT_BYTES[contraction.element]
     static = contraction.sizes or dict.fromkeys("mnk", 4096)
     # The rows of a tile run along the earlier dimension of the result.
     rows, columns = (static[letter] for letter in contraction.subscripts[2].replace("b", ""))
-    m, n, k = tile or (256, 256, 64)
+    m, n, k = tile or (256, 256, 128 // element_bytes)
     is_unaligned = any(static[s[-1]] * element_bytes % 16 for s in contraction.subscripts[:2])
     is_unaligned |= 0 in static.values()
-    suits_pairs = not is_hopper and element_bytes == 2 and m % 128 == 0
+    suits_pairs = not is_hopper and (element_bytes < 4 or "tf32" in keys)
+    suits_pairs &= m % 128 == 0 and k * element_bytes % 32 == 0
     suits_pairs &= n % 32 == 0 if tile else columns > 16
     suits_pairs &= keys.get("warp-specialize") != 0 and keys.get("copy") != "sync"
     suits_pairs &= not is_unaligned
@@ -128,13 +133,15 @@ def test_result_or_refusal(tirx, schedule_seed):
         return
 
     numbers = np.random.default_rng(schedule_seed)
+    dtype = np.int8 if contraction.element == "i8" else np.float32
     a, b, c = (
-        numbers.integers(-3, 4, [case.sizes[letter] for letter in letters]).astype(np.float32)
+        numbers.integers(-3, 4, [case.sizes[letter] for letter in letters]).astype(dtype)
         for letters in contraction.subscripts
     )
     sms = max(2, np.prod(case.cluster)) * (1 + schedule_seed % 2)
     options = {"schedule": case.schedule, "views": case.views, "seed": schedule_seed, "sms": sms}
     run = tirx.run(source, [a, b, c] if case.on_memrefs else [a, b], **options)
-    expected = contraction.reference(a, b) + (c if case.on_memrefs else 0)
-    expected = rounded(expected, contraction.result or contraction.element)
+    expected = contraction.reference(a.astype(np.float64), b) + (c if case.on_memrefs else 0)
+    if contraction.result is None:
+        expected = rounded(expected, contraction.element)
     np.testing.assert_array_equal(run.output, expected, err_msg=str(case))

@@ -352,3 +352,88 @@ def test_reshape_keeps_the_order(tirx, before, after):
     }}"""
     x, y = normal("f32", before, after)
     assert_close(tirx.run(program, [x, y]).output, x.reshape(after) + y, "f32")
+
+
+@pytest.mark.parametrize(("a", "b"), [("bf16", "i8"), (E5M2, "f16")])
+def test_8_bits_times_16_bits(tirx, a, b):
+    program = matmul(a, b, "f32", "mk,kn")
+    x, y = (
+        draw(element, shape, 1) if "8" in element else normal(element, shape)[0]
+        for element, shape in [(a, (136, 208)), (b, (208, 144))]
+    )
+    run = tirx.run(program, [x, y])
+    assert_close(run.output, x @ y, "f32")
+    assert_uses(tirx, program, run, "f16", "kind::f16")
+
+
+def test_fp8_passes_from_product_to_product_and_out(tirx):
+    small, sums = f"128x128x{E4M3}", "tensor<128x128xf32>"
+    types = f"tensor<{small}>, tensor<{small}> -> {sums}"
+    program = f"""
+    func.func @main(%a: memref<{small}>, %b: memref<{small}>) -> memref<{small}> {{
+      %c0 = arith.constant 0 : index
+      %c = memref.alloc() : memref<{small}>
+      %zero = arith.constant dense<0.0> : {sums}
+      %x = tile.load %a[%c0, %c0] : memref<{small}> -> tensor<{small}>
+      %y = tile.load %b[%c0, %c0] : memref<{small}> -> tensor<{small}>
+      %first = tile.mma %x, %y, %zero : {types}
+      %z = arith.truncf %first : {sums} to tensor<{small}>
+      %second = tile.mma %z, %z, %zero : {types}
+      %out = arith.truncf %second : {sums} to tensor<{small}>
+      tile.store %out, %c[%c0, %c0] : tensor<{small}>, memref<{small}>
+      return %c : memref<{small}>
+    }}"""
+    # Small integers, so that no sum is rounded.
+    a, b = np.random.default_rng(0).choice([-1.0, 0, 0, 0, 1], (2, 128, 128))
+    z = nearest(a @ b, E4M3)
+    np.testing.assert_array_equal(tirx.run(program, [a, b]).output, nearest(z @ z, E4M3))
+
+
+def test_quantizing_to_mxfp8(tirx):
+    (x,) = normal("bf16", (70, 384))
+    elements, scales = tirx.run(EXAMPLES / "mxfp8_quantize.mlir", [x], outputs=2).outputs
+    peaks = np.abs(x).reshape(70, -1, 32).max(axis=2)
+    np.testing.assert_array_equal(scales, 2 ** np.floor(np.log2(peaks / 128)))
+    np.testing.assert_array_equal(elements, nearest(x / scales.repeat(32, 1), E4M3))
+
+
+@pytest.mark.parametrize("schedule", ["", "split-k=2"])
+@pytest.mark.parametrize(("block", "scale"), [(32, E8M0), (48, "f16"), (192, "bf16")])
+def test_linalg_scales_of_any_block(tirx, block, scale, schedule):
+    """One scale follows the rows of A and blocks of K, and another the rows of B alone."""
+    types = f"tensor<72x384x{E4M3}>", f"tensor<72x{384 // block}x{scale}>", "tensor<72xf32>"
+    program = f"""
+    func.func @main(%a: {types[0]}, %as: {types[1]}, %b: {types[0]}, %bs: {types[2]})
+        -> tensor<72x72xf32> {{
+      %ones = arith.constant dense<1.0> : tensor<72x72xf32>
+      %c = linalg.generic {{indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+          affine_map<(m, n, k) -> (m, k floordiv {block})>, affine_map<(m, n, k) -> (n, k)>,
+          affine_map<(m, n, k) -> (n)>, affine_map<(m, n, k) -> (m, n)>],
+          iterator_types = ["parallel", "parallel", "reduction"]}}
+          ins(%a, %as, %b, %bs : {types[0]}, {types[1]}, {types[0]}, {types[2]})
+          outs(%ones : tensor<72x72xf32>) {{
+        ^bb0(%x: {E4M3}, %xs: {scale}, %y: {E4M3}, %ys: f32, %sum: f32):
+          %0 = arith.extf %x : {E4M3} to f32
+          %1 = arith.extf %xs : {scale} to f32
+          %2 = arith.extf %y : {E4M3} to f32
+          %3 = arith.mulf %0, %1 : f32
+          %4 = arith.mulf %2, %ys : f32
+          %5 = arith.mulf %3, %4 : f32
+          %6 = arith.addf %sum, %5 : f32
+          linalg.yield %6 : f32
+      }} -> tensor<72x72xf32>
+      return %c : tensor<72x72xf32>
+    }}"""
+    a, b = draw(E4M3, (72, 384), 1), draw(E4M3, (72, 384), 2)
+    a_scales, (b_scales,) = draw(E8M0, (72, 384 // block), 3), normal("f32", 72)
+    run = tirx.run(program, [a, a_scales, b, b_scales], schedule=schedule)
+    assert_close(run.output, 1 + (a * a_scales.repeat(block, 1)) @ b.T * b_scales, FP8_SUMS)
+
+
+def test_linalg_scales_that_leave_the_sum(tirx):
+    source = (EXAMPLES / "fp8_block_scales.mlir").read_text().replace("k floordiv 128", "1")
+    a, b = draw(E4M3, (200, 512), 1), draw(E4M3, (384, 512), 2)
+    a_scales, b_scales = normal("f32", (200, 4), (3, 4))
+    for schedule in ["", "split-k=2"]:
+        run = tirx.run(source, [a, a_scales, b, b_scales], schedule=schedule)
+        assert_close(run.output, a @ b.T * a_scales[:, 1:2] * b_scales[:, 1].repeat(128), "bf16")

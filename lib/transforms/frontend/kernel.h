@@ -58,7 +58,10 @@ typedef struct {
   int64_t scale_periods[TIRX_MAX_LOOPS]; // The longest step along each axis; 0 for any.
 } tirx_sum;
 
-// If the terms are products of two 8-bit numbers and any scales, makes those two the factors.
+// The type in which a factor is multiplied: its own, or the other's if that is wider.
+MlirType tirx_sum_operand_type(const tirx_sum *sum, int position);
+// If the terms are products of an 8-bit number, an 8-bit or 16-bit one and any scales, makes the
+// first two the factors.
 bool tirx_sum_find_scales(tirx_arena *arena, tirx_sum *sum);
 
 typedef enum {

@@ -94,8 +94,10 @@ static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_s
   MlirValue operands[] = {{0}, {0}, accumulator};
   for (int i = 0; i < 2; ++i) {
     // Both sides are masked: zero times what a producer makes of the padding may be NaN.
-    MlirValue zero = tirx_number(&nest->b, tirx_type(sum->factors[i]), 0);
-    tirx_tiled factor = tirx_scalar_code_value(code, sum->factors[i]);
+    MlirType element = tirx_sum_operand_type(sum, i);
+    MlirValue zero = tirx_number(&nest->b, element, 0);
+    tirx_tiled factor =
+        tirx_tiled_convert(nest, tirx_scalar_code_value(code, sum->factors[i]), element);
     operands[i] =
         tirx_tiled_arrange(nest, tirx_tiled_mask(nest, factor, kernel->k, zero), spans[i]);
   }
@@ -104,13 +106,12 @@ static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_s
   // The scales are on their way while the product runs.
   TIRX_EACH (scale, sum->scales)
     tirx_scalar_code_value(code, *scale);
-  bool is_integer = mlirTypeIsAInteger(tirx_type(sum->factors[0]));
+  bool is_integer = mlirTypeIsAInteger(tirx_sum_operand_type(sum, 0));
   MlirType type = tirx_span_type(kernel, kb->accumulated,
                                  is_integer ? tirx_integer_type(&nest->b, 32) : sum->type);
   operands[2] = tirx_number(&nest->b, type, 0);
   tirx_tiled product = {tirx_value(&nest->b, "tile.mma", type, 3, operands), kb->accumulated};
-  if (is_integer)
-    product = tirx_tiled_apply(nest, "arith.sitofp", sum->type, 1, &product);
+  product = tirx_tiled_convert(nest, product, sum->type);
   return tirx_binary(
       &nest->b, "arith.addf", accumulator,
       tirx_tiled_arrange(nest, apply_scales(kb, code, sum, product), kb->accumulated));

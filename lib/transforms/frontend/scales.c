@@ -66,16 +66,43 @@ static int64_t period_of(MlirOperation member, MlirValue value, int loop, int *v
   return period;
 }
 
+static unsigned reductions_varying(const tirx_member *member, MlirValue value) {
+  unsigned loops = 0;
+  for (int loop = 0; loop < tirx_generic_loop_count(member->op); ++loop)
+    loops |= (unsigned)(period_of(member->op, value, loop, &(int){0}) == VARIES) << loop;
+  return loops & member->reductions;
+}
+
+// f16 and bf16 hold every 8-bit number, so one of them may be the other factor.
+static void pair_with_16_bits(const tirx_member *member, factoring *state) {
+  unsigned loops = reductions_varying(member, state->quantized.items[0]);
+  TIRX_EACH (other, state->others)
+    if (tirx_element_bytes(tirx_type(*other)) == 2 && reductions_varying(member, *other) == loops) {
+      TIRX_PUSH(state->arena, &state->quantized, *other);
+      *other = state->others.items[--state->others.count];
+      return;
+    }
+}
+
+MlirType tirx_sum_operand_type(const tirx_sum *sum, int position) {
+  MlirType own = tirx_type(sum->factors[position]), other = tirx_type(sum->factors[!position]);
+  return tirx_element_bytes(other) > tirx_element_bytes(own) ? other : own;
+}
+
 bool tirx_sum_find_scales(tirx_arena *arena, tirx_sum *sum) {
   const tirx_member *member = sum->member;
   factoring state = {arena, member->op};
   if (!sum->factors[0].ptr || !mlirTypeIsAF32(sum->type))
     return false;
   collect_factors(&state, sum->term);
+  // Factors that are dequantized to 16 bits suit tensor cores as they are.
+  if (state.quantized.count == 1 && mlirTypeIsAF32(tirx_type(sum->factors[0])))
+    pair_with_16_bits(member, &state);
   if (state.quantized.count != 2)
     return false;
-  bool is_integer = mlirTypeIsAInteger(tirx_type(state.quantized.items[0]));
-  if (is_integer != mlirTypeIsAInteger(tirx_type(state.quantized.items[1])))
+  bool is_integer = mlirTypeIsAInteger(tirx_type(state.quantized.items[1]));
+  if (is_quantized(state.quantized.items[1]) &&
+      is_integer != mlirTypeIsAInteger(tirx_type(state.quantized.items[0])))
     return false;
   sum->factors[0] = state.quantized.items[0];
   sum->factors[1] = state.quantized.items[1];

@@ -47,17 +47,15 @@ int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit) {
   return size;
 }
 
-static tirx_format factor_format(const tirx_kernel *kernel, MlirValue factor) {
-  return kernel->allows_tf32 && mlirTypeIsAF32(tirx_type(factor))
-             ? TIRX_FORMAT_TF32
-             : tirx_format_of(tirx_type(factor));
+static tirx_format factor_format(const tirx_kernel *kernel, MlirType factor) {
+  return kernel->allows_tf32 && mlirTypeIsAF32(factor) ? TIRX_FORMAT_TF32 : tirx_format_of(factor);
 }
 
 static bool uses_tensor_cores(const tirx_target *target, const tirx_kernel *kernel) {
   TIRX_EACH (sum, kernel->sums)
     if (tirx_element_bytes(sum->type) != (int64_t)sizeof(float) ||
-        !tirx_find_mma_kind(target, factor_format(kernel, sum->factors[0]),
-                            factor_format(kernel, sum->factors[1]), TIRX_FORMAT_NONE))
+        !tirx_find_mma_kind(target, factor_format(kernel, tirx_sum_operand_type(sum, 0)),
+                            factor_format(kernel, tirx_sum_operand_type(sum, 1)), TIRX_FORMAT_NONE))
       return false;
   return true;
 }
@@ -66,7 +64,7 @@ static bool uses_tensor_cores(const tirx_target *target, const tirx_kernel *kern
 static int64_t depth_of_bytes(const tirx_kernel *kernel, int64_t bytes) {
   int64_t depth = 1;
   TIRX_EACH (sum, kernel->sums)
-    depth = tirx_max(depth, bytes / tirx_element_bytes(tirx_type(sum->factors[0])));
+    depth = tirx_max(depth, bytes / tirx_element_bytes(tirx_sum_operand_type(sum, 0)));
   return depth;
 }
 
@@ -121,7 +119,7 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
                 (double)(target->mma_rows * depth_of_bytes(kernel, TIRX_MMA_DEPTH_BYTES) *
                          MMA_COLUMNS_PER_CYCLE)
           : fmax(m * n / FMA_PER_CYCLE, (m + n) / FMA_OPERANDS_PER_CYCLE);
-  double bytes = (double)tirx_element_bytes(tirx_type(kernel->sums.items[0].factors[0]));
+  double bytes = (double)tirx_element_bytes(tirx_sum_operand_type(kernel->sums.items, 0));
   bool uses_tensor_memory = uses_tensor_cores(target, kernel) && target->mma == TIRX_MMA_TCGEN05;
   // Each CTA of a pair loads half of B.
   bool is_paired = uses_tensor_memory && steps_along(kernel, kernel->m) > 1 &&

@@ -136,9 +136,10 @@ tirx_tiled tirx_tiled_convert(tirx_nest *nest, tirx_tiled value, MlirType elemen
   if (mlirTypeEqual(source, element))
     return value;
   bool widens = tirx_element_bytes(source) < tirx_element_bytes(element);
-  const char *name = !mlirTypeIsAFloat(element) ? "arith.extsi"
-                     : widens                   ? "arith.extf"
-                                                : "arith.truncf";
+  const char *name = !mlirTypeIsAFloat(element)  ? "arith.extsi"
+                     : !mlirTypeIsAFloat(source) ? "arith.sitofp"
+                     : widens                    ? "arith.extf"
+                                                 : "arith.truncf";
   tirx_tiled result = tirx_tiled_apply(nest, name, element, 1, &value);
   result.zero_padded = value.zero_padded;
   return result;

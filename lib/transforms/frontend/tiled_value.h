@@ -43,7 +43,7 @@ tirx_span tirx_tiled_unify(tirx_nest *nest, intptr_t count, const tirx_tiled *op
 tirx_tiled tirx_tiled_apply(tirx_nest *nest, const char *name, MlirType element, intptr_t count,
                             const tirx_tiled *operands);
 tirx_tiled tirx_tiled_binary(tirx_nest *nest, const char *name, tirx_tiled left, tirx_tiled right);
-// Rounds or extends to another type of the same class.
+// Rounds or extends to another type of the same class, or from a signed integer to a float.
 tirx_tiled tirx_tiled_convert(tirx_nest *nest, tirx_tiled value, MlirType element);
 // Replaces the elements past the end of `axis` by the scalar `padding`.
 tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValue padding);

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import ROOT, assert_close, kernel_text, normal
+from harness import PROGRAMS, ROOT, assert_close, kernel_text, normal
 from quantized import draw, magnitudes, nearest, nibbles, unpack_e2m1
 
 EXAMPLES = ROOT / "examples" / "precision"
@@ -289,6 +289,15 @@ def test_block_scaled_shapes_and_orders(tirx, name, m, n, k, turns_a, turns_b, s
     }}"""
     run = tirx.run(program, arrays, schedule=schedule)
     assert_close(run.output, 1 + 2 * left @ right.T, "f32")
+
+
+def test_384_columns_of_sums_leave_room_for_their_scales(tirx):
+    """Rounded up to powers of two one by one, these would not fit tensor memory's 512 columns."""
+    (*a, left), (*b, right) = block_scaled("mxfp8", 300, 384, 1), block_scaled("mxfp8", 384, 384, 2)
+    source = PROGRAMS / "three_scaled_accumulators.mlir"
+    run = tirx.run(source, [*a, *(np.ascontiguousarray(x.T) for x in b)])
+    assert_close(run.output, left @ right.T, "f32")
+    assert_uses(tirx, source, run, "bf16", BLOCK_FORMATS["mxfp8"][3])
 
 
 def signed_nibbles(packed):

@@ -247,3 +247,19 @@ func.func @stage_annotation() {
 
 // expected-error @+1 {{no such name in the dialect async_barrier}}
 func.func private @unknown_type(!async_barrier.queue)
+
+// -----
+
+func.func @remote_cp_async(%full: !async_barrier.mbarriers, %i: index) {
+  // expected-error @+1 {{cannot reach another CTA by cp_async}}
+  async_barrier.arrive %full[%i] by cp_async to column
+  return
+}
+
+// -----
+
+func.func @relaxed_within_a_cta() {
+  // expected-error @+1 {{can be relaxed only across the cluster}}
+  async_barrier.sync cta relaxed
+  return
+}

@@ -873,3 +873,15 @@ func.func @reuse_of_tensor_memory() {
   }
   return
 }
+
+// -----
+
+!shared = memref<8x8xf16, #tile.space<shared>>
+func.func @reuse_without_layouts() {
+  tile.launch "kernel" {
+    %x = tile.alloc : !shared
+    // expected-error @+1 {{needs both buffers to state their layouts}}
+    %y = tile.reuse %x : !shared -> !shared
+  }
+  return
+}

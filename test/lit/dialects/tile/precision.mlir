@@ -84,3 +84,18 @@ func.func @resized(%x: tensor<8x8xf32>) {
   %0 = tile.reshape %x : tensor<8x8xf32> -> tensor<8x4xf32>
   return
 }
+
+// -----
+
+!x = memref<128x128xf8E4M3FN, #tile.space<shared>>
+!sum = memref<128x128xf32, #tile.space<tensor>>
+!rows = memref<128x4xf8E8M0FNU, #tile.space<shared>>
+!columns = memref<4x128xf8E8M0FNU, #tile.space<shared>>
+!passage = memref<128x8xi32, #tile.space<shared>>
+func.func @scales_outside_tensor_memory(%x: !x, %sum: !sum, %rows: !rows, %columns: !columns,
+                                        %passage: !passage, %flag: i1) {
+  // expected-error @+1 {{needs two buffers of scales in shared memory, and one in tensor memory}}
+  tile.mma_into %x, %x, %sum accumulate %flag scales %rows, %columns, %passage
+      : !x, !x, !sum, !rows, !columns, !passage
+  return
+}

@@ -112,3 +112,15 @@ func.func @pure_with_memory(%a: memref<?xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @zero_byte_in_the_text() {
+  tile.launch "k" {
+    tile.per_thread {
+      // expected-error @+1 {{needs its text to be ASCII}}
+      tile.inline_ptx "trap;\00" ()
+    }
+  }
+  return
+}

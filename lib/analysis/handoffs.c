@@ -223,6 +223,7 @@ static void plan_buffer(planner *plan, MlirOperation alloc) {
   MlirOperation team = tirx_team_of(accessors.items[0]);
   find_rounds(plan, &handoff, accessors,
               tirx_is_within(alloc, team) ? mlirOperationGetBlock(alloc) : tirx_body(team, 0));
+  handoff.is_transient = lives_one_round(&handoff);
   handoff.useful_depth = useful_depth(plan, &handoff);
   if (second == TIRX_AGENT_STORER) {
     if (first != TIRX_AGENT_THREADS)

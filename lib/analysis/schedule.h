@@ -41,6 +41,7 @@ typedef struct {
   int64_t depth;
   int64_t useful_depth; // Beyond this, more slots gain nothing.
   bool is_innermost;    // Feeds a loop that contains no other hand-off's loop.
+  bool is_transient;    // No round needs what an earlier one left in the buffers.
 } tirx_handoff;
 
 typedef TIRX_LIST(tirx_handoff) tirx_schedule;
@@ -49,6 +50,9 @@ tirx_agent tirx_agent_of(MlirOperation op);
 
 // Finds the hand-offs, each with one slot. Without `specialize`, all are in the compute role.
 tirx_schedule tirx_find_handoffs(tirx_run *run, MlirOperation launch, bool specialize);
+// Makes one hand-off of those that pass the same kind of tile at different times, and erases the
+// buffers that this spares. The one that stays may then not dominate its uses.
+void tirx_join_successions(tirx_run *run, MlirOperation launch, tirx_schedule *schedule);
 // Spends the shared and tensor memory that is left on slots. `stages`, unless 0, is the depth of
 // the innermost loads.
 void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *schedule,

@@ -176,8 +176,9 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
     specialize = false;
   else
     tirx_share_storage(run, launch);
-  MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
+  tirx_join_successions(run, launch, &schedule);
+  MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   // An author's buffers may overlap, which only --tirx-allocate takes into account.
   if (schedule.count || !tirx_is_hand_written(run->arena, launch))
     tirx_choose_depths(run, launch, &schedule, stages);

@@ -300,8 +300,9 @@ static const tirx_payload_def layout_def = {
     .description =
         "Number the elements in row-major order and write that number in the mixed radix of the "
         "extents. Each digit moves along one axis by its stride. The axes are `reg`, `lane` and "
-        "`warp` for a tensor, `mem` (in elements) for shared memory, and `tlane` and `tcol` for "
-        "tensor memory; `cta` is reserved for clusters. An element lives at every value of the "
+        "`warp` for a tensor, `mem` (in elements) for shared memory, and `tlane` and `tcol` (in "
+        "elements, so two of 16 bits share a column) for tensor memory; `cta` is reserved for "
+        "clusters. An element lives at every value of the "
         "`replica` digits. The `offset` is added last. `swizzle (width, base, shift)` then XORs "
         "`width` bits of the `mem` position, from bit `base` up, with those `shift` bits "
         "higher.\n\n"

@@ -21,13 +21,14 @@ static bool verify_view(MlirOperation op) {
 
 static bool verify_reuse(MlirOperation op) {
   MlirValue storage = mlirOperationGetOperand(op, 0);
+  if (tirx_memref_space(operand_type(op, 0)) != tirx_memref_space(result_type(op)))
+    return tirx_emit_op_error(op, "cannot change the memory space");
+  if (tirx_memref_space(result_type(op)) == TIRX_SPACE_TENSOR)
+    return tirx_verify_layouts(op);
   if (!mlirValueIsAOpResult(storage) ||
       !mlirStringRefEqual(mlirIdentifierStr(mlirOperationGetName(mlirOpResultGetOwner(storage))),
                           mlirStringRefCreateFromCString("tile.alloc")))
     return tirx_emit_op_error(op, "must take the result of a tile.alloc");
-  if (tirx_memref_space(operand_type(op, 0)) != TIRX_SPACE_SHARED ||
-      tirx_memref_space(result_type(op)) != TIRX_SPACE_SHARED)
-    return tirx_emit_op_error(op, "works only in shared memory");
   if (!tirx_attr_is_layout(mlirMemRefTypeGetLayout(operand_type(op, 0))) ||
       !tirx_attr_is_layout(mlirMemRefTypeGetLayout(result_type(op))))
     return tirx_emit_op_error(op, "needs both buffers to state their layouts");
@@ -73,9 +74,11 @@ const tirx_op_def tirx_tile_buffer_ops[] = {
      .verify = verify_view},
 
     {.name = "tile.reuse",
-     .summary = "Another buffer in the storage of an allocation",
-     .description = "It starts where the allocation does and must not be larger. Writing either "
-                    "leaves the contents of the other undefined.",
+     .summary = "Another buffer in the same storage",
+     .description = "It starts where `storage` does and must not be larger. Writing either "
+                    "leaves the contents of the other undefined where they overlap. In shared "
+                    "memory, `storage` is a whole allocation and both state their layouts. In "
+                    "tensor memory it may be any view without gaps, and layouts may be left out.",
      .example = "%storage = tile.alloc : memref<128x64xbf16, #shared, #tile.space<shared>>\n"
                 "%scratch = tile.reuse %storage : memref<128x64xbf16, #shared, "
                 "#tile.space<shared>> -> memref<128x64xf16, #shared, #tile.space<shared>>",

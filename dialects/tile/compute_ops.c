@@ -114,6 +114,10 @@ static bool verify_mma_into(MlirOperation op) {
   MlirType sum = tirx_verified_element(operand_type(op, 2));
   if (!mlirTypeIsAF32(sum) && !(mlirTypeIsAInteger(sum) && mlirIntegerTypeGetWidth(sum) == 32))
     return tirx_emit_op_error(op, "needs an accumulator of f32 or i32");
+  MlirType element = tirx_verified_element(operand_type(op, 0));
+  if (tirx_memref_space(operand_type(op, 0)) == TIRX_SPACE_TENSOR && !mlirTypeIsAF16(element) &&
+      !mlirTypeIsABF16(element))
+    return tirx_emit_op_error(op, "can take 'a' from tensor memory only if it is f16 or bf16");
   if (!verify_product(op) || !verify_scales(op, 4, 3))
     return false;
   for (intptr_t i = 4; i < mlirOperationGetNumOperands(op); i++)
@@ -182,19 +186,21 @@ const tirx_op_def tirx_tile_compute_ops[] = {
 
     {.name = "tile.mma_into",
      .summary = "Adds a matrix product to an accumulator in tensor memory",
-     .description = "By tcgen05, asynchronously. When `accumulate` is false the product replaces "
-                    "the accumulator, which is of f32 or i32. A `paired` product is issued by the "
-                    "first CTA of a pair, for both: each has its own rows of `a` and of the "
-                    "accumulator, and `b` is its half of the columns. `format` and the first two "
-                    "`scales` are as for `tile.mma`, but in shared memory. The third is the tensor "
-                    "memory that the op copies them to, and that nothing else may use.",
+     .description =
+         "By tcgen05, asynchronously. When `accumulate` is false the product replaces "
+         "the accumulator, which is of f32 or i32. An `a` of f16 or bf16 may be in tensor "
+         "memory too. A `paired` product is issued by the "
+         "first CTA of a pair, for both: each has its own rows of `a` and of the "
+         "accumulator, and `b` is its half of the columns. `format` and the first two "
+         "`scales` are as for `tile.mma`, but in shared memory. The third is the tensor "
+         "memory that the op copies them to, and that nothing else may use.",
      .example = "tile.mma_into %buffer, %right, %sums accumulate %flag : memref<128x64xbf16, "
                 "#shared, #tile.space<shared>>, memref<64x128xbf16, #shared, #tile.space<shared>>, "
                 "memref<128x128xf32, #tensor, #tile.space<tensor>>",
      .syntax = "(`paired` $paired^)? $a `,` $b `,` $accumulator `accumulate` $accumulate (`as` "
                "$format^)? (`scales` $scales^)? attr-dict `:` type($a) `,` type($b) `,` "
                "type($accumulator) (`,` type($scales)^)?",
-     .operands = {{"a", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
+     .operands = {{"a", &tirx_kind_buffer, .effects = TIRX_EFFECT_READ},
                   {"b", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_READ},
                   {"accumulator", &tirx_kind_tensor_buffer,
                    .effects = TIRX_EFFECT_READ | TIRX_EFFECT_WRITE},

@@ -66,8 +66,14 @@ void tirx_require_fragments(tirx_run *run, MlirOperation op, MlirValue tile) {
 void tirx_require_tensor_buffer(tirx_run *run, MlirOperation op, MlirValue buffer) {
   tirx_shape shape = tirx_shape_of(tirx_type(buffer));
   tirx_layout layout = tirx_layout_of(tirx_type(buffer)), block, wanted = {0};
-  bool fits = shape.rank == 2 && tirx_element_bytes(tirx_type(buffer)) == sizeof(int32_t) &&
-              shape.extents[0] % TIRX_TENSOR_LANES == 0;
+  int64_t bytes = tirx_element_bytes(tirx_type(buffer));
+  bool fits = shape.rank == 2 && (bytes == sizeof(int32_t) || bytes == sizeof(int16_t)) &&
+              shape.extents[0] % TIRX_TENSOR_LANES == 0 &&
+              shape.extents[1] * bytes % TIRX_TENSOR_COLUMN_BYTES == 0;
+  for (int i = 0; i < layout.digit_count; ++i)
+    fits &= layout.digits[i].stride == 1 ||
+            layout.digits[i].stride * bytes % TIRX_TENSOR_COLUMN_BYTES == 0 ||
+            layout.digits[i].axis != TIRX_AXIS_TENSOR_COLUMN;
   if (fits) {
     tirx_shape part = {2, {TIRX_TENSOR_LANES, shape.extents[1]}};
     wanted = tirx_tensor_memory_layout(&part);
@@ -76,9 +82,22 @@ void tirx_require_tensor_buffer(tirx_run *run, MlirOperation op, MlirValue buffe
   }
   if (!fits || !tirx_layout_equal(&block, &wanted))
     tirx_fail(run, op,
-              "a tensor-memory buffer must hold 32-bit elements in blocks of %d rows, with a lane "
-              "for each row and consecutive columns",
+              "a tensor-memory buffer must hold 32-bit elements, or pairs of 16-bit ones, in "
+              "blocks of %d rows, with a lane for each row and consecutive columns",
               TIRX_TENSOR_LANES);
+}
+
+void tirx_require_room(tirx_run *run, MlirOperation reuse) {
+  MlirType storage = tirx_type(tirx_operand(reuse, 0));
+  bool is_shared = tirx_memref_space(storage) == TIRX_SPACE_SHARED;
+  int64_t needed = tirx_footprint(tirx_type(tirx_result(reuse, 0))), held = tirx_footprint(storage);
+  tirx_shape shape = tirx_shape_of(storage);
+  if (!is_shared && tirx_shape_size(&shape) * tirx_element_bytes(storage) !=
+                        held * TIRX_TENSOR_LANES * TIRX_TENSOR_COLUMN_BYTES)
+    tirx_fail(run, reuse, "tensor memory that is reused must be whole columns, with no gaps");
+  if (needed > held)
+    tirx_fail(run, reuse, "this buffer takes %lld %s, and the storage that it reuses has %lld",
+              (long long)needed, is_shared ? "bytes" : "columns", (long long)held);
 }
 
 // A warp reaches only the quarter of the lanes that its number in the CTA selects (9.7.16.8.1).

@@ -13,8 +13,10 @@ void tirx_require_tensor_cores(tirx_run *run, MlirOperation mma);
 tirx_matrix tirx_require_matrix(tirx_run *run, MlirOperation mma, int position, int64_t extent);
 // That the op's warps hold the tile as wgmma does.
 void tirx_require_fragments(tirx_run *run, MlirOperation op, MlirValue tile);
-// That row r of a tensor-memory buffer is on lane r % 128, in consecutive columns of 32 bits.
+// That row r of a tensor-memory buffer is on lane r % 128, in consecutive whole columns.
 void tirx_require_tensor_buffer(tirx_run *run, MlirOperation op, MlirValue buffer);
+// That the result of a tile.reuse stays within its storage.
+void tirx_require_room(tirx_run *run, MlirOperation reuse);
 // That each of the op's threads holds the rows of the tile whose lanes it can reach.
 void tirx_require_tensor_rows(tirx_run *run, MlirOperation op, MlirValue tile);
 

@@ -140,7 +140,10 @@ MlirType tirx_buffer_type(const tirx_shape *shape, MlirType element, const tirx_
 int64_t tirx_footprint(MlirType buffer) {
   tirx_layout layout = tirx_layout_of(buffer);
   if (tirx_memref_space(buffer) == TIRX_SPACE_TENSOR)
-    return tirx_layout_span(&layout, TIRX_AXIS_TENSOR_COLUMN);
+    return tirx_round_up(tirx_min(tirx_layout_span(&layout, TIRX_AXIS_TENSOR_COLUMN), INT32_MAX) *
+                             tirx_element_bytes(buffer),
+                         TIRX_TENSOR_COLUMN_BYTES) /
+           TIRX_TENSOR_COLUMN_BYTES;
   // A swizzle moves elements anywhere within a block of this size.
   int64_t block =
       layout.swizzle.bits ? INT64_C(1) << (layout.swizzle.bits + layout.swizzle.base) : 1;
@@ -155,6 +158,13 @@ MlirValue tirx_allocate(tirx_builder *b, MlirType tile, const tirx_layout *layou
   MlirValue buffer = tirx_value(b, "tile.alloc", type, TIRX_NONE);
   tirx_set_text(tirx_definition(buffer), "name", name);
   return buffer;
+}
+
+MlirValue tirx_overlay(tirx_builder *b, MlirValue storage, MlirType tile,
+                       const tirx_layout *layout) {
+  tirx_shape shape = tirx_shape_of(tile);
+  MlirType type = tirx_buffer_type(&shape, tirx_element(tile), layout, tirx_space_of(storage));
+  return tirx_value(b, "tile.reuse", type, 1, &storage);
 }
 
 MlirValue tirx_view_slice(tirx_builder *b, MlirValue buffer, MlirOperation slice) {

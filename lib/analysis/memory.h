@@ -44,6 +44,9 @@ int64_t tirx_footprint(MlirType buffer);
 // A tile.alloc that holds a tile of that type.
 MlirValue tirx_allocate(tirx_builder *b, MlirType tile, const tirx_layout *layout, tirx_space space,
                         const char *name);
+// A tile.reuse of `storage` that holds a tile of that type.
+MlirValue tirx_overlay(tirx_builder *b, MlirValue storage, MlirType tile,
+                       const tirx_layout *layout);
 // The view of a buffer that corresponds to a tile.slice. Null if its layout is not representable.
 MlirValue tirx_view_slice(tirx_builder *b, MlirValue buffer, MlirOperation slice);
 

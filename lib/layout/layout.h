@@ -23,7 +23,7 @@ typedef enum {
   TIRX_AXIS_CTA,
   TIRX_AXIS_MEMORY, // In elements.
   TIRX_AXIS_TENSOR_LANE,
-  TIRX_AXIS_TENSOR_COLUMN,
+  TIRX_AXIS_TENSOR_COLUMN, // In elements too: two of 16 bits share a column of the hardware.
   TIRX_AXIS_COUNT,
 } tirx_axis;
 

@@ -27,7 +27,7 @@ int64_t tirx_rows_per_warp(const tirx_layout *layout, const tirx_shape *shape);
 tirx_layout tirx_row_major_layout(const tirx_shape *shape, int64_t padding);
 // Columns in blocks of the widest swizzle that divides a row, as TMA writes and MMAs read them.
 tirx_layout tirx_swizzled_layout(const tirx_shape *shape, int64_t element_bytes);
-// An accumulator in tensor memory: a lane for each row, further blocks of rows side by side.
+// A matrix in tensor memory: a lane for each row, further blocks of rows side by side.
 tirx_layout tirx_tensor_memory_layout(const tirx_shape *shape);
 // Block scales as tcgen05.cp takes them: 512 bytes hold 4 scales along K for each of 128 rows.
 tirx_layout tirx_scale_layout(const tirx_shape *shape, int k_dimension);

@@ -29,6 +29,7 @@ enum {
   TIRX_PAIR_COLUMN_UNIT = 32,    // N of a product on two CTAs, so that each half has 16.
   TIRX_CANCEL_ANSWER_BYTES = 16, // 9.7.13.17
   TIRX_TENSOR_LANES = 128,       // 9.7.16.1
+  TIRX_TENSOR_COLUMN_BYTES = 4,  // Of each lane.
   TIRX_MIN_TENSOR_COLUMNS = 32,  // 9.7.16.1.2: allocations are powers of two from here.
 };
 

@@ -30,7 +30,9 @@ static MlirValue create_ring(tirx_builder *top, MlirOperation alloc, int64_t dep
     tirx_layout_append(&layout, depth, tirx_slot_pitch(type) / tirx_element_bytes(type),
                        TIRX_AXIS_MEMORY);
   else
-    tirx_layout_append(&layout, depth, tirx_slot_pitch(type), TIRX_AXIS_TENSOR_COLUMN);
+    tirx_layout_append(&layout, depth,
+                       tirx_slot_pitch(type) * TIRX_TENSOR_COLUMN_BYTES / tirx_element_bytes(type),
+                       TIRX_AXIS_TENSOR_COLUMN);
   for (int i = 0; i < slot.digit_count; ++i)
     if (!tirx_layout_append(&layout, slot.digits[i].extent, slot.digits[i].stride,
                             slot.digits[i].axis))

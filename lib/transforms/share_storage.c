@@ -96,8 +96,8 @@ void tirx_share_storage(tirx_run *run, MlirOperation launch) {
     MlirOperation storage = buffers.items[buffer->owner].alloc;
     tirx_builder b = tirx_before(run, buffer->alloc), top = tirx_at_start(&b, tirx_body(launch, 0));
     tirx_move(&top, storage);
-    tirx_replace(buffer->alloc,
-                 tirx_value(&b, "tile.reuse", tirx_type(tirx_result(buffer->alloc, 0)),
-                            TIRX_VALUES(tirx_result(storage, 0))));
+    MlirType type = tirx_type(tirx_result(buffer->alloc, 0));
+    tirx_layout layout = tirx_layout_of(type);
+    tirx_replace(buffer->alloc, tirx_overlay(&b, tirx_result(storage, 0), type, &layout));
   }
 }

@@ -59,6 +59,19 @@ def test_threads_feed_a_product(tirx, depth):
     assert_close(run.output, np.where(product < 0, -1, product / 2), "f32")
 
 
+@pytest.mark.parametrize(("element", "warps"), [("bf16", 4), ("f16", 8)])
+def test_operand_in_tensor_memory(tirx, element, warps):
+    if tirx.arch != "sm_100a":
+        pytest.skip("only sm_100a has tensor memory")
+    source = rewritten(
+        EXPLICIT / "operand_in_tensor_memory.mlir", ("bf16", element), ("warps 4", f"warps {warps}")
+    )
+    a, b, c = normal(element, (256, 64), (64, 64), (64, 64))
+    y, rounded = tirx.run(source, [a, b, c], outputs=2).outputs
+    assert_close(rounded, a @ b, element)
+    assert_close(y, rounded.astype(np.float64) @ c, "f32")
+
+
 def test_roles_of_different_sizes(tirx):
     x, weights = normal("f32", (120, 64), (64,))
     y, peaks = tirx.run(EXPLICIT / "three_stages.mlir", [x, weights], outputs=2).outputs

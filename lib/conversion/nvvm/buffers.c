@@ -5,10 +5,14 @@
 // A tensor-memory address has the lane in its upper half (9.7.16.1.1).
 enum { TENSOR_LANE_UNIT = 1 << 16, MAX_ALIGNMENT = 1024 };
 
+// Distances are in bytes, also in tensor memory, whose addresses count columns.
 static int64_t unit_of(const tirx_buffer *buffer, tirx_axis axis) {
-  if (axis == TIRX_AXIS_MEMORY)
-    return buffer->element_bytes;
-  return axis == TIRX_AXIS_TENSOR_LANE ? TENSOR_LANE_UNIT : 1;
+  return axis == TIRX_AXIS_TENSOR_LANE ? (int64_t)TENSOR_LANE_UNIT * TIRX_TENSOR_COLUMN_BYTES
+                                       : buffer->element_bytes;
+}
+
+static int64_t address_bytes_of(MlirValue buffer) {
+  return tirx_space_of(buffer) == TIRX_SPACE_TENSOR ? TIRX_TENSOR_COLUMN_BYTES : 1;
 }
 
 static int64_t step_of(const tirx_buffer *buffer, int digit) {
@@ -28,7 +32,8 @@ static tirx_buffer describe(MlirValue value) {
   tirx_buffer buffer = {.layout = tirx_layout_of(type),
                         .shape = tirx_shape_of(type),
                         .element = tirx_element(type),
-                        .element_bytes = tirx_element_bytes(type)};
+                        .element_bytes = tirx_element_bytes(type),
+                        .address_bytes = address_bytes_of(value)};
   buffer.swizzle = buffer.layout.swizzle;
   buffer.layout.swizzle = (tirx_swizzle){0};
   tirx_layout_group(&buffer.layout, &buffer.shape, &buffer.grouping);
@@ -51,7 +56,8 @@ static int64_t alignment_along(const tirx_buffer *buffer, int dimension, int64_t
 static int64_t start_alignment(MlirValue value) {
   MlirOperation op = tirx_definition(value);
   if (tirx_is(op, "tile.alloc"))
-    return tirx_power_of_two_in(tirx_integer(op, "offset", 0), MAX_ALIGNMENT);
+    return tirx_power_of_two_in(tirx_integer(op, "offset", 0) * address_bytes_of(value),
+                                MAX_ALIGNMENT);
   if (tirx_is(op, "tile.reuse"))
     return start_alignment(tirx_operand(op, 0));
   if (!tirx_is(op, "tile.view") && !tirx_is(op, "tile.transpose"))
@@ -91,13 +97,17 @@ static MlirValue address_from(tirx_builder *b, const tirx_buffer *buffer, MlirVa
     MlirValue digit = tirx_div_by(b, position.at[d], grouping->weights[i]);
     if (grouping->weights[i] * grouping->digits[i].extent < buffer->shape.extents[d])
       digit = tirx_rem_by(b, digit, grouping->digits[i].extent);
-    address = tirx_add(b, address, tirx_mul_by(b, digit, step_of(buffer, i)));
+    int64_t step = step_of(buffer, i), unit = buffer->address_bytes;
+    address = tirx_add(b, address,
+                       step % unit ? tirx_div_by(b, tirx_mul_by(b, digit, step), unit)
+                                   : tirx_mul_by(b, digit, step / unit));
   }
   return address;
 }
 
 MlirValue tirx_buffer_address(tirx_builder *b, const tirx_buffer *buffer, tirx_position position) {
-  return address_from(b, buffer, tirx_add_by(b, buffer->start, layout_offset(buffer)), position);
+  MlirValue first = tirx_add_by(b, buffer->start, layout_offset(buffer) / buffer->address_bytes);
+  return address_from(b, buffer, first, position);
 }
 
 MlirValue tirx_shared_pointer(tirx_kernel *k, tirx_builder *b, MlirValue address) {
@@ -157,12 +167,8 @@ void tirx_lower_alloc(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 
 void tirx_lower_reuse(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   (void)b;
-  MlirValue storage = tirx_operand(op, 0), buffer = tirx_result(op, 0);
-  int64_t needed = tirx_footprint(tirx_type(buffer)), held = tirx_footprint(tirx_type(storage));
-  if (needed > held)
-    tirx_fail(k->run, op, "this buffer takes %lld bytes, and the storage that it reuses has %lld",
-              (long long)needed, (long long)held);
-  tirx_bind_scalar(k, buffer, tirx_scalar(k, storage));
+  tirx_require_room(k->run, op);
+  tirx_bind_scalar(k, tirx_result(op, 0), tirx_scalar(k, tirx_operand(op, 0)));
 }
 
 void tirx_lower_view(tirx_kernel *k, tirx_builder *b, MlirOperation op) {

@@ -108,6 +108,7 @@ typedef struct {
   tirx_grouping grouping;
   MlirType element;
   int64_t element_bytes;
+  int64_t address_bytes; // From one address to the next.
   MlirValue start;
   int64_t alignment; // Of `start`, in bytes.
 } tirx_buffer;

@@ -53,9 +53,17 @@ void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b) {
                      "group");
 }
 
-static tirx_buffer accumulator_buffer(tirx_kernel *k, MlirOperation op, MlirValue value) {
+static tirx_buffer tensor_buffer(tirx_kernel *k, MlirOperation op, MlirValue value) {
   tirx_require_tensor_buffer(k->run, op, value);
-  return tirx_buffer_of(k, value);
+  tirx_buffer buffer = tirx_buffer_of(k, value);
+  if (buffer.element_bytes < TIRX_TENSOR_COLUMN_BYTES)
+    tirx_require_aligned(k, op, &buffer, TIRX_TENSOR_COLUMN_BYTES);
+  return buffer;
+}
+
+static MlirValue tensor_pointer(tirx_builder *b, const tirx_buffer *buffer,
+                                tirx_position position) {
+  return tirx_pointer_from(b, tirx_buffer_address(b, buffer, position), TIRX_TENSOR_POINTER);
 }
 
 // Tables 42 to 44 of the PTX ISA, with the first scales of a word.
@@ -113,7 +121,7 @@ static MlirOperation multiply_scaled(tirx_kernel *k, tirx_builder *b, MlirOperat
 }
 
 void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  tirx_buffer sums = accumulator_buffer(k, op, tirx_operand(op, 2));
+  tirx_buffer sums = tensor_buffer(k, op, tirx_operand(op, 2));
   const tirx_mma_kind *kind = tirx_mma_kind_of(k->run->target, op);
   int64_t columns = tirx_min(sums.shape.extents[1], TIRX_MMA_MAX_COLUMNS);
   int64_t depth = tirx_shape_of(tirx_type(tirx_operand(op, 0))).extents[1];
@@ -126,7 +134,11 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
               TIRX_PAIR_COLUMN_UNIT, TIRX_MMA_MAX_COLUMNS);
   if (k->cluster.is_paired && kind->scale)
     tirx_fail(k->run, op, "a product with scales cannot be paired");
-  tirx_operand_matrix left = tirx_operand_matrix_of(k, op, 0, TIRX_TENSOR_LANES);
+  bool a_is_shared = tirx_space_of(tirx_operand(op, 0)) == TIRX_SPACE_SHARED;
+  tirx_operand_matrix left =
+      a_is_shared
+          ? tirx_operand_matrix_of(k, op, 0, TIRX_TENSOR_LANES)
+          : (tirx_operand_matrix){tensor_buffer(k, op, tirx_operand(op, 0)), {.is_k_major = true}};
   tirx_operand_matrix right = tirx_operand_matrix_of(k, op, 1, columns / ctas);
   tirx_builder leader = tirx_in_leader(k, b);
   b = &leader;
@@ -137,14 +149,16 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   for (int64_t row = 0; row < sums.shape.extents[0]; row += TIRX_TENSOR_LANES)
     for (int64_t column = 0; column < sums.shape.extents[1]; column += columns) {
       tirx_position corner = tirx_moved(b, tirx_origin(b, 2), 2, (tirx_offset){{row, column}});
-      MlirValue target =
-          tirx_pointer_from(b, tirx_buffer_address(b, &sums, corner), TIRX_TENSOR_POINTER);
-      MlirValue a = tirx_descriptor_at(k, b, &left, corner.at[0]);
+      MlirValue target = tensor_pointer(b, &sums, corner);
+      MlirValue a = a_is_shared ? tirx_descriptor_at(k, b, &left, corner.at[0]) : (MlirValue){0};
       MlirValue c = tirx_descriptor_at(k, b, &right, corner.at[1]);
       for (int64_t step = 0; step < depth; step += tirx_instruction_depth(op)) {
         MlirValue operands[SCALED_OPERANDS] = {
             target, {0}, {0}, instruction, tirx_scalar(k, tirx_operand(op, 3))};
-        operands[1] = tirx_descriptor_deeper(b, &left, a, step);
+        operands[1] = a_is_shared
+                          ? tirx_descriptor_deeper(b, &left, a, step)
+                          : tensor_pointer(b, &left.buffer,
+                                           (tirx_position){{corner.at[0], tirx_i32(b, step)}});
         operands[2] = tirx_descriptor_deeper(b, &right, c, step);
         if (step)
           operands[4] = tirx_bool(b, true);
@@ -166,10 +180,11 @@ static tirx_spread require_rows(tirx_kernel *k, MlirOperation op, MlirValue tile
 static void transfer(tirx_kernel *k, tirx_builder *b, const tirx_buffer *buffer,
                      const tirx_spread *spread, tirx_values words, bool stores) {
   tirx_position first = tirx_warp_position(k, b, spread);
-  int64_t width = tirx_power_of_two_in(spread->shape.extents[1], MAX_COLUMNS_AT_ONCE);
-  for (intptr_t r = 0; r < spread->count; r += width) {
-    MlirValue address = tirx_buffer_address(b, buffer, tirx_moved(b, first, 2, spread->offsets[r]));
-    MlirValue pointer = tirx_pointer_from(b, address, TIRX_TENSOR_POINTER);
+  int64_t per_word = TIRX_TENSOR_COLUMN_BYTES / buffer->element_bytes;
+  int64_t width = tirx_power_of_two_in(spread->shape.extents[1] / per_word, MAX_COLUMNS_AT_ONCE);
+  for (intptr_t r = 0; r < spread->count / per_word; r += width) {
+    MlirValue pointer =
+        tensor_pointer(b, buffer, tirx_moved(b, first, 2, spread->offsets[r * per_word]));
     MlirOperation op;
     if (stores) {
       MlirValue vector = tirx_make_vector(b, width, &words.items[r]);
@@ -187,7 +202,7 @@ static void transfer(tirx_kernel *k, tirx_builder *b, const tirx_buffer *buffer,
 }
 
 void tirx_lower_tensor_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  tirx_buffer buffer = accumulator_buffer(k, op, tirx_operand(op, 0));
+  tirx_buffer buffer = tensor_buffer(k, op, tirx_operand(op, 0));
   tirx_spread spread = require_rows(k, op, tirx_result(op, 0));
   tirx_values words = tirx_new_values(k, spread.count), elements = tirx_new_values(k, spread.count);
   transfer(k, b, &buffer, &spread, words, false);
@@ -196,7 +211,7 @@ void tirx_lower_tensor_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 }
 
 void tirx_lower_tensor_write(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  tirx_buffer buffer = accumulator_buffer(k, op, tirx_operand(op, 1));
+  tirx_buffer buffer = tensor_buffer(k, op, tirx_operand(op, 1));
   tirx_spread spread = require_rows(k, op, tirx_operand(op, 0));
   tirx_values elements = tirx_lowered(k, tirx_operand(op, 0));
   transfer(k, b, &buffer, &spread, tirx_pack(b, elements.count, elements.items), true);

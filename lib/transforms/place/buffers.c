@@ -93,7 +93,7 @@ void tirx_place_buffers(tirx_run *run, MlirOperation launch) {
   TIRX_EACH (op, ops) {
     if (!tirx_result_count(*op) || !tirx_lacks_buffer_layout(tirx_result(*op, 0)))
       continue;
-    if (tirx_is(*op, "tile.alloc"))
+    if (tirx_is(*op, "tile.alloc") || tirx_is(*op, "tile.reuse"))
       lay_out_alloc(run, launch, *op);
     else
       lay_out_view(run, *op);

@@ -35,16 +35,34 @@ static bool is_by_threads(MlirOperation op) {
   return tirx_agent_of(op) == TIRX_AGENT_THREADS || tirx_text_is(op, "dispatch", "plain");
 }
 
-// What the role's threads touch themselves. Each thread has its own lanes of tensor memory, so
-// that counts only where no channel stands between it and the tensor core.
+static bool is_overlaid(MlirValue buffer) {
+  for (MlirOpOperand use = mlirValueGetFirstUse(buffer); use.ptr;
+       use = mlirOpOperandGetNextUse(use)) {
+    MlirOperation user = mlirOpOperandGetOwner(use);
+    if (tirx_is(user, "tile.reuse") ||
+        (tirx_is(user, "tile.view") && is_overlaid(tirx_result(user, 0))))
+      return true;
+  }
+  return false;
+}
+
+// Each thread has its own lanes of tensor memory. Warpgroups have the same lanes, and their own
+// columns unless another buffer lies over them.
+static bool is_private_to_threads(MlirOperation op, MlirValue root) {
+  return tirx_space_of(root) == TIRX_SPACE_TENSOR &&
+         (tirx_warps_at(op) <= TIRX_WARPGROUP_WARPS || !is_overlaid(root));
+}
+
+// What the role's threads touch themselves. What is private to each counts only where no channel
+// stands between it and the tensor core.
 static tirx_touches thread_touches(MlirOperation op) {
   tirx_touches all = tirx_touches_of(op), kept = {0};
   tirx_agent agent = tirx_agent_of(op);
   for (int i = 0; i < all.count; ++i) {
     tirx_space space = tirx_space_of(all.items[i].root);
-    bool is_kept = is_by_threads(op)
-                       ? space != TIRX_SPACE_TENSOR || tirx_is_manual(all.items[i].root)
-                       : agent == TIRX_AGENT_LOADER && space == TIRX_SPACE_GLOBAL;
+    bool is_kept = is_by_threads(op) ? !is_private_to_threads(op, all.items[i].root) ||
+                                           tirx_is_manual(all.items[i].root)
+                                     : agent == TIRX_AGENT_LOADER && space == TIRX_SPACE_GLOBAL;
     if (is_kept)
       kept.items[kept.count++] = all.items[i];
   }
@@ -70,9 +88,10 @@ static bool must_wait(tirx_run *run, MlirOperation op, const pending_touches *pe
     for (int i = 0; i < touches.count; ++i) {
       MlirValue root = touches.items[i].root;
       tirx_space space = tirx_space_of(root);
-      bool is_ordered_here = is_by_threads(*inner)
-                                 ? space != TIRX_SPACE_TENSOR || tirx_is(op, "async_barrier.role")
-                                 : space == TIRX_SPACE_GLOBAL || tirx_is_manual(root);
+      bool is_ordered_here =
+          is_by_threads(*inner)
+              ? !is_private_to_threads(*inner, root) || tirx_is(op, "async_barrier.role")
+              : space == TIRX_SPACE_GLOBAL || tirx_is_manual(root);
       if (is_ordered_here && conflicts(pending, touches.items[i]))
         return true;
     }
@@ -160,6 +179,8 @@ static void fence_ahead(tirx_run *run, MlirOperation op) {
   bool is_tensor_op = false, reads_copy = false;
   for (int i = 0; i < touches.count; ++i) {
     MlirValue root = touches.items[i].root;
+    is_tensor_op |= tirx_space_of(root) == TIRX_SPACE_TENSOR && is_by_threads(op) &&
+                    !is_private_to_threads(op, root);
     if (!tirx_is_manual(root))
       continue;
     is_tensor_op |= tirx_space_of(root) == TIRX_SPACE_TENSOR || tirx_is(op, "tile.mma_into");

@@ -71,19 +71,26 @@ static void verify_product(tirx_run *run, MlirOperation mma) {
     return;
   tirx_require_tensor_cores(run, mma);
   // What an instruction reads in wide blocks it can read in the narrowest too.
-  for (int position = 0; position < 2; ++position)
-    if (tirx_is_memref(tirx_operand(mma, position)) && is_laid_out(tirx_operand(mma, position)))
+  for (int position = 0; position < 3; ++position) {
+    MlirValue operand = tirx_operand(mma, position);
+    if (!tirx_is_memref(operand) || !is_laid_out(operand))
+      continue;
+    if (tirx_space_of(operand) == TIRX_SPACE_TENSOR)
+      tirx_require_tensor_buffer(run, mma, operand);
+    else
       tirx_require_matrix(run, mma, position, position ? TIRX_SWIZZLE_ROWS : run->target->mma_rows);
+  }
   if (is_wgmma && is_laid_out(tirx_result(mma, 0)) && tirx_warps_at(mma))
     tirx_require_fragments(run, mma, tirx_result(mma, 0));
-  if (!is_wgmma && is_laid_out(tirx_operand(mma, 2)))
-    tirx_require_tensor_buffer(run, mma, tirx_operand(mma, 2));
 }
 
 static void verify_layouts(tirx_run *run, MlirOperation op) {
   if (tirx_is_copy(op) && tirx_text_is(op, "dispatch", "tma") && is_laid_out(tirx_operand(op, 1)))
     tirx_require_box(run, op, INT64_MAX);
   verify_product(run, op);
+  if (tirx_is(op, "tile.reuse") && is_laid_out(tirx_operand(op, 0)) &&
+      is_laid_out(tirx_result(op, 0)))
+    tirx_require_room(run, op);
   if (tirx_is(op, "tile.read") && tirx_space_of(tirx_operand(op, 0)) == TIRX_SPACE_TENSOR &&
       is_laid_out(tirx_result(op, 0)) && tirx_warps_at(op))
     tirx_require_tensor_rows(run, op, tirx_result(op, 0));

@@ -544,7 +544,7 @@ func.func @accumulator_of_64_rows(%p: i1) {
     %x = tile.alloc offset 0 : !left
     %y = tile.alloc offset 8192 : !right
     %z = tile.alloc offset 0 : memref<64x16xf32, #layout.tile<(64, 16) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
-    // expected-error @+1 {{must hold 32-bit elements in blocks of 128 rows}}
+    // expected-error @+1 {{must hold 32-bit elements, or pairs of 16-bit ones, in blocks of 128 rows}}
     tile.mma_into %x, %y, %z accumulate %p : !left, !right, memref<64x16xf32, #layout.tile<(64, 16) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
   }
   return
@@ -647,6 +647,48 @@ func.func @reuse_grows() {
     %x = tile.alloc offset 0 : !halves
     // expected-error @+1 {{takes 256 bytes, and the storage that it reuses has 128}}
     %y = tile.reuse %x : !halves -> !floats
+  }
+  return
+}
+
+// -----
+
+!whole = memref<128x8xf16, #layout.tile<(128, 8) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+!part = memref<128x2xf16, #layout.tile<(128, 2) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+func.func @view_splits_a_column() {
+  tile.launch "k" stage allocated warps 4 tensor_columns 32 {
+    %c0 = arith.constant 0 : index
+    %c3 = arith.constant 3 : index
+    %x = tile.alloc offset 0 : !whole
+    %y = tile.view %x[%c0, %c3] : !whole -> !part
+    // expected-error @+1 {{must start at a multiple of 4 bytes, not just of 2}}
+    %z = tile.read %y : !part -> tensor<128x2xf16, #layout.tile<(4, 32, 2) : (1@warp, 1@lane, 1@reg)>>
+  }
+  return
+}
+
+// -----
+
+!floats = memref<128x8xf32, #layout.tile<(128, 8) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+!halves = memref<128x18xf16, #layout.tile<(128, 18) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+func.func @reuse_of_too_few_columns() {
+  tile.launch "k" stage allocated warps 4 tensor_columns 32 {
+    %x = tile.alloc offset 0 : !floats
+    // expected-error @+1 {{takes 9 columns, and the storage that it reuses has 8}}
+    %y = tile.reuse %x : !floats -> !halves
+  }
+  return
+}
+
+// -----
+
+!gapped = memref<256x8xf32, #layout.tile<(2, 128, 8) : (16@tcol, 1@tlane, 1@tcol)>, #tile.space<tensor>>
+!halves = memref<128x32xf16, #layout.tile<(128, 32) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+func.func @reuse_across_a_gap() {
+  tile.launch "k" stage allocated warps 4 tensor_columns 32 {
+    %x = tile.alloc offset 0 : !gapped
+    // expected-error @+1 {{must be whole columns, with no gaps}}
+    %y = tile.reuse %x : !gapped -> !halves
   }
   return
 }

@@ -9,6 +9,8 @@
 !a = memref<128x64xbf16, #layout.tile<(8192) : (1@mem) swizzle (3, 3, 3)>, #tile.space<shared>>
 !b = memref<64x64xbf16, #layout.tile<(4096) : (1@mem) swizzle (3, 3, 3)>, #tile.space<shared>>
 !sums = memref<128x64xf32, #layout.tile<(128, 64) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
+!narrow_rows = tensor<128x64xbf16, #layout.tile<(4, 32, 64) : (1@warp, 1@lane, 1@reg)>>
+!narrow = memref<128x64xbf16, #layout.tile<(128, 64) : (1@tlane, 1@tcol)>, #tile.space<tensor>>
 
 func.func @main(%c: memref<?x?xf32>, %i: index, %flag: i1) {
   // The instruction descriptor, 0x08110490, says: M = 128 (bits 24 on), N = 64 (17 on), B runs along
@@ -50,6 +52,24 @@ func.func @main(%c: memref<?x?xf32>, %i: index, %flag: i1) {
     %x = tile.read %sums if %flag : !sums -> !rows
     %y = arith.negf %x : !rows
     tile.write %y, %sums : !rows, !sums
+  }
+
+  // 64 halves take 32 columns, and each step of the product reads 8 of them.
+  // CHECK-LABEL: llvm.func @operand_in_tensor_memory(
+  // CHECK: nvvm.tcgen05.st {{.*}} : vector<32xi32>
+  // CHECK-COUNT-4: nvvm.tcgen05.mma {{.*}} : (!llvm.ptr<6>, !llvm.ptr<6>, i64, i32, i1)
+  tile.launch "operand_in_tensor_memory" stage allocated warps 4 shared_bytes 8200 tensor_columns 128 {
+    %b = tile.alloc offset 0 : !b
+    %scores = tile.alloc offset 0 : !sums
+    %sums = tile.alloc offset 64 : !sums
+    %x = tile.read %scores : !sums -> !rows
+    %y = arith.truncf %x : !rows to !narrow_rows
+    %a = tile.reuse %scores : !sums -> !narrow
+    tile.write %y, %a : !narrow_rows, !narrow
+    tile.mma_into %a, %b, %sums accumulate %flag : !narrow, !b, !sums
+    %done = async_barrier.mbarriers size 1 arrivals 1 offset 8192
+    %c0 = arith.constant 0 : index
+    async_barrier.arrive %done[%c0] by mma
   }
   return
 }

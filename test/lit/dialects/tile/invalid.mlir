@@ -865,11 +865,12 @@ func.func @reuse_of_a_view(%x: !shared) {
 // -----
 
 !tensor_f32 = memref<8x8xf32, #layout.tile<(64) : (1@tcol)>, #tile.space<tensor>>
-func.func @reuse_of_tensor_memory() {
+!shared = memref<8x8xf16, #layout.tile<(64) : (1@mem)>, #tile.space<shared>>
+func.func @reuse_in_another_space() {
   tile.launch "kernel" {
     %x = tile.alloc : !tensor_f32
-    // expected-error @+1 {{works only in shared memory}}
-    %y = tile.reuse %x : !tensor_f32 -> !tensor_f32
+    // expected-error @+1 {{cannot change the memory space}}
+    %y = tile.reuse %x : !tensor_f32 -> !shared
   }
   return
 }
@@ -883,5 +884,15 @@ func.func @reuse_without_layouts() {
     // expected-error @+1 {{needs both buffers to state their layouts}}
     %y = tile.reuse %x : !shared -> !shared
   }
+  return
+}
+
+// -----
+
+!shared = memref<8x8xf32, #tile.space<shared>>
+!tensor = memref<8x8xf32, #tile.space<tensor>>
+func.func @wide_operand_in_tensor_memory(%a: !tensor, %b: !shared, %c: !tensor, %p: i1) {
+  // expected-error @+1 {{can take 'a' from tensor memory only if it is f16 or bf16}}
+  tile.mma_into %a, %b, %c accumulate %p as tf32 : !tensor, !shared, !tensor
   return
 }

@@ -5,6 +5,7 @@ add_library(tirx_dialects STATIC
   layout/layout.c
   tile/access_ops.c
   tile/buffer_ops.c
+  tile/choices.c
   tile/compute_ops.c
   tile/launch_ops.c
   tile/shape_ops.c

@@ -1,5 +1,6 @@
 #include "dialects/tile/tile.h"
 
+#include "dialects/tile/choices.h"
 #include "dialects/tile/types.h"
 
 enum { IR_VERSION = 1 };
@@ -49,8 +50,11 @@ tirx_space tirx_memref_space(MlirType type) {
 
 static bool verify_attribute(MlirOperation op, MlirNamedAttribute attribute) {
   if (!tirx_verify_annotation(op, attribute, "tile.target", &tirx_kind_string) ||
-      !tirx_verify_annotation(op, attribute, "tile.version", &tirx_kind_positive))
+      !tirx_verify_annotation(op, attribute, "tile.version", &tirx_kind_positive) ||
+      !tirx_verify_annotation(op, attribute, "tile.schedule", &tirx_kind_string))
     return false;
+  if (text_is(mlirIdentifierStr(attribute.name), "tile.schedule"))
+    return tirx_verify_schedule(op, attribute.attribute);
   if (text_is(mlirIdentifierStr(attribute.name), "tile.version") &&
       mlirIntegerAttrGetValueInt(attribute.attribute) != IR_VERSION)
     return tirx_emit_op_error(op, "was written by a newer tirx: this one reads tile.version %d",
@@ -73,7 +77,10 @@ const tirx_dialect_def tirx_tile_dialect = {
         "layout |\n"
         "| buffer | a static memref with a `#tile.space`; once placed, its layout is a "
         "`#layout.tile` |\n\n"
-        "The first pass to run records `tile.target` and `tile.version` on the module.",
+        "The first pass to run records `tile.target` and `tile.version` on the module. "
+        "`tile.schedule`, on a linalg op or a `tile.launch`, is a string in the form of "
+        "`--schedule` "
+        "that applies to that kernel alone ([extending.md](extending.md)).",
     .op_tables = (const tirx_op_def *const[]){tirx_tile_launch_ops, tirx_tile_access_ops,
                                               tirx_tile_compute_ops, tirx_tile_shape_ops,
                                               tirx_tile_buffer_ops, tirx_tile_thread_ops, NULL},

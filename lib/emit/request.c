@@ -30,23 +30,7 @@ static const struct {
     {&tirx_to_nvvm_pass, TIRX_EMIT_NVVM},
 };
 
-// A key sets the option of the same name in every pass that has one.
-typedef struct {
-  const char *name;
-  const char *form;  // for messages; without `most_numbers`, the choices, between bars
-  int least_numbers; // how many positive numbers there are, joined by 'x'
-  int most_numbers;
-} schedule_key;
-
-static const schedule_key schedule_keys[TIRX_SCHEDULE_KEY_COUNT] = {
-    {"tile", "MxNxK", 1, 3},    {"consumers", "N", 1, 1},
-    {"stages", "N", 1, 1},      {"copy", "sync|tma"},
-    {"warp-specialize", "0|1"}, {"cluster", "MxN", 2, 2},
-    {"cta-group", "1|2"},       {"scheduler", "grid|persistent|clc"},
-    {"split-k", "N", 1, 1},     {"tf32", "0|1"},
-};
-
-enum { MAX_NUMBER_DIGITS = 6, MAX_QUOTED = 60 };
+enum { MAX_QUOTED = 60 };
 
 static bool refuse(tirx_short_text *out_problem, const char *format, ...) TIRX_PRINTF(2);
 static bool refuse(tirx_short_text *out_problem, const char *format, ...) {
@@ -54,35 +38,6 @@ static bool refuse(tirx_short_text *out_problem, const char *format, ...) {
   va_start(arguments, format);
   (void)vsnprintf(out_problem->text, sizeof out_problem->text, format, arguments);
   va_end(arguments);
-  return false;
-}
-
-static bool is_word(const char *word, const char *text, size_t length) {
-  return strlen(word) == length && strncmp(word, text, length) == 0;
-}
-
-static bool is_choice(const char *choices, const char *value) {
-  for (;; choices++) {
-    size_t length = strcspn(choices, "|");
-    if (is_word(value, choices, length))
-      return true;
-    choices += length;
-    if (!*choices)
-      return false;
-  }
-}
-
-static bool has_form(const schedule_key *key, const char *value) {
-  if (!key->most_numbers)
-    return is_choice(key->form, value);
-  for (int count = 1; count <= key->most_numbers; count++) {
-    size_t digits = strspn(value, "0123456789");
-    if (digits == 0 || digits > MAX_NUMBER_DIGITS || *value == '0')
-      return false;
-    if (value[digits] != 'x')
-      return !value[digits] && count >= key->least_numbers;
-    value += digits + 1;
-  }
   return false;
 }
 
@@ -98,37 +53,12 @@ static void set_option(tirx_request *request, const char *name, const char *valu
   }
 }
 
-static bool apply_schedule_entry(tirx_request *request, const char *entry, size_t length,
-                                 tirx_short_text *out_problem) {
-  size_t name_length = strcspn(entry, "=,");
-  int quoted = length < MAX_QUOTED ? (int)length : MAX_QUOTED, index = 0;
-  while (index < TIRX_SCHEDULE_KEY_COUNT && !is_word(schedule_keys[index].name, entry, name_length))
-    index++;
-  if (index == TIRX_SCHEDULE_KEY_COUNT)
-    return refuse(out_problem,
-                  "unknown key in --schedule: '%.*s'; use tile, consumers, stages, copy, "
-                  "warp-specialize, cluster, cta-group, scheduler, split-k or tf32",
-                  quoted, entry);
-  const schedule_key *key = &schedule_keys[index];
-  char *value = request->schedule_values[index];
-  if (*value)
-    return refuse(out_problem, "--schedule gives '%s' twice", key->name);
-  if (name_length < length && length - name_length <= TIRX_SCHEDULE_VALUE_BYTES)
-    memcpy(value, entry + name_length + 1, length - name_length - 1);
-  if (!has_form(key, value))
-    return refuse(out_problem, "bad entry in --schedule: '%.*s'; write %s=%s%s", quoted, entry,
-                  key->name, key->form, key->most_numbers ? ", with numbers from 1 to 999999" : "");
-  set_option(request, key->name, value);
-  return true;
-}
-
 static bool apply_schedule(tirx_request *request, const char *text, tirx_short_text *out_problem) {
-  while (text && *(text += strspn(text, ", "))) {
-    size_t length = strcspn(text, ", ");
-    if (!apply_schedule_entry(request, text, length, out_problem))
-      return false;
-    text += length;
-  }
+  if (!tirx_choices_read(text ? text : "", "--schedule", &request->choices, out_problem))
+    return false;
+  for (int i = 0; i < TIRX_CHOICE_COUNT; i++)
+    if (*request->choices.values[i])
+      set_option(request, tirx_choice_keys[i].name, request->choices.values[i]);
   return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TIRX_EMIT_REQUEST_H
 #define TIRX_EMIT_REQUEST_H
 
-#include "bridge/bridge.h"
+#include "dialects/tile/choices.h"
 
 typedef enum {
   TIRX_EMIT_TILE,
@@ -25,7 +25,7 @@ typedef struct {
   const char *emit, *arch, *default_arch, *entry, *schedule, *remarks;
 } tirx_request_flags;
 
-enum { TIRX_PASS_COUNT = 11, TIRX_SCHEDULE_KEY_COUNT = 10, TIRX_SCHEDULE_VALUE_BYTES = 48 };
+enum { TIRX_PASS_COUNT = 11 };
 
 // It points into itself, so it must not be moved.
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
   // Copies of the passes in pipeline order, whose options default to what the flags say.
   tirx_pass_def passes[TIRX_PASS_COUNT];
   tirx_emit_stage pass_stages[TIRX_PASS_COUNT];
-  char schedule_values[TIRX_SCHEDULE_KEY_COUNT][TIRX_SCHEDULE_VALUE_BYTES];
+  tirx_choices choices;
 } tirx_request;
 
 // A request for a cubin, with every choice left to the compiler.

@@ -1,5 +1,7 @@
 #include "ir/pass.h"
 
+#include "ir/schedule_marks.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -64,7 +66,10 @@ bool tirx_run_pass(tirx_pass *pass, MlirOperation module, void (*body)(tirx_run 
                   .context = mlirOperationGetContext(module),
                   .arena = &arena,
                   .failure = &failure};
+  bool has_schedules = tirx_mark_schedules(module);
   bool succeeded = attempt(&run, body);
+  if (has_schedules && succeeded)
+    tirx_unmark_schedules(module);
   tirx_arena_release(&arena);
   return succeeded;
 }

@@ -1,4 +1,5 @@
 // Turns the schedule's hand-offs into rings of buffers and the ops that pass their slots.
+#include "analysis/choices.h"
 #include "analysis/memory.h"
 #include "analysis/schedule.h"
 #include "dialects/async_barrier/async_barrier.h"
@@ -212,12 +213,13 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
 }
 
 static void pipeline_module(tirx_run *run) {
-  int64_t stages = tirx_max(tirx_pass_integer_option(run->pass, "stages"), 0);
-  if (stages > MAX_STAGES)
-    tirx_fail(run, run->module, "there may be at most %d stages", MAX_STAGES);
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_PIPELINED);
-  TIRX_EACH (launch, launches)
-    pipeline(run, *launch, stages, tirx_pass_integer_option(run->pass, "warp-specialize") != 0);
+  TIRX_EACH (launch, launches) {
+    int64_t stages = tirx_max(tirx_integer_choice(run, *launch, "stages"), 0);
+    if (stages > MAX_STAGES)
+      tirx_fail(run, *launch, "there may be at most %d stages", MAX_STAGES);
+    pipeline(run, *launch, stages, tirx_integer_choice(run, *launch, "warp-specialize") != 0);
+  }
   if (launches.count)
     tirx_run_upstream(run, "cse");
 }

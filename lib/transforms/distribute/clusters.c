@@ -1,5 +1,6 @@
 #include "transforms/distribute/clusters.h"
 
+#include "analysis/choices.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
 #include "analysis/products.h"
@@ -54,9 +55,9 @@ static bool gains_from_sharing(tirx_run *run, MlirOperation forall, tirx_ops pro
                                MlirValue count) {
   int64_t tiles = 0;
   bool has_few = tirx_is_integer_constant(count, &tiles) && tiles < MANY_TILES;
-  if ((has_few && tiles % TIRX_PAIR) || !tirx_pass_integer_option(run->pass, "warp-specialize") ||
-      tirx_pass_integer_option(run->pass, "cta-group") == 1 ||
-      !strcmp(tirx_pass_string_option(run->pass, "copy"), "sync") ||
+  if ((has_few && tiles % TIRX_PAIR) || !tirx_integer_choice(run, forall, "warp-specialize") ||
+      tirx_integer_choice(run, forall, "cta-group") == 1 ||
+      !strcmp(tirx_text_choice(run, forall, "copy"), "sync") ||
       tirx_collect(run->arena, forall, "scf.while").count)
     return false;
   bool can_pair = run->target->mma == TIRX_MMA_TCGEN05, strains_cache = false;
@@ -73,8 +74,8 @@ static bool gains_from_sharing(tirx_run *run, MlirOperation forall, tirx_ops pro
 
 // False if no option asks for a shape.
 static bool read_request(tirx_run *run, MlirOperation forall, int64_t *out_extents) {
-  const char *text = tirx_pass_string_option(run->pass, "cluster");
-  bool is_paired = tirx_pass_integer_option(run->pass, "cta-group") == TIRX_PAIR;
+  const char *text = tirx_text_choice(run, forall, "cluster");
+  bool is_paired = tirx_integer_choice(run, forall, "cta-group") == TIRX_PAIR;
   if (!*text) {
     out_extents[0] = is_paired ? TIRX_PAIR : 1;
     return is_paired;

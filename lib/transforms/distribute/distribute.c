@@ -1,4 +1,5 @@
 // Maps a launch's scf.forall to programs.
+#include "analysis/choices.h"
 #include "analysis/launch.h"
 #include "analysis/products.h"
 #include "ir/builder.h"
@@ -227,17 +228,21 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
   mlirOperationDestroy(forall);
 }
 
-static void distribute_module(tirx_run *run) {
-  const char *scheduler = tirx_pass_string_option(run->pass, "scheduler");
+static const char *read_scheduler(tirx_run *run, MlirOperation launch) {
+  const char *scheduler = tirx_text_choice(run, launch, "scheduler");
   if (*scheduler && strcmp(scheduler, "grid") != 0 && strcmp(scheduler, "persistent") != 0 &&
       strcmp(scheduler, "clc") != 0)
-    tirx_fail(run, run->module, "unknown scheduler '%s'; use grid, persistent or clc", scheduler);
+    tirx_fail(run, launch, "unknown scheduler '%s'; use grid, persistent or clc", scheduler);
   if (!strcmp(scheduler, "clc") && !run->target->has_launch_control)
-    tirx_fail(run, run->module, "%s has no cluster launch control; use scheduler=persistent",
+    tirx_fail(run, launch, "%s has no cluster launch control; use scheduler=persistent",
               run->target->name);
+  return scheduler;
+}
+
+static void distribute_module(tirx_run *run) {
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_DISTRIBUTED);
   TIRX_EACH (launch, launches)
-    distribute(run, *launch, scheduler);
+    distribute(run, *launch, read_scheduler(run, *launch));
   if (launches.count)
     tirx_run_upstream(run, "cse");
 }

@@ -1,4 +1,5 @@
 // tirx-tile: from whole arrays to kernels on tiles.
+#include "analysis/choices.h"
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/kernel.h"
 #include "transforms/frontend/launches.h"
@@ -19,22 +20,21 @@ static bool parse_extent(const char **text, char end, int64_t *out_extent) {
   return *(*text)++ == end && *out_extent >= 1 && *out_extent <= MAX_TILE_EXTENT;
 }
 
-static tirx_tile_request read_request(tirx_run *run) {
-  tirx_tile_request request = {.consumers = tirx_pass_integer_option(run->pass, "consumers"),
-                               .allows_tf32 = tirx_pass_integer_option(run->pass, "tf32") > 0};
+static tirx_tile_request read_request(tirx_run *run, MlirOperation op) {
+  tirx_tile_request request = {.consumers = tirx_integer_choice(run, op, "consumers"),
+                               .allows_tf32 = tirx_integer_choice(run, op, "tf32") > 0};
   if (request.consumers > MAX_CONSUMERS)
-    tirx_fail(run, run->module, "consumers=%lld is too many; the limit is %d",
-              (long long)request.consumers, MAX_CONSUMERS);
-  request.parts = tirx_pass_integer_option(run->pass, "split-k");
+    tirx_fail(run, op, "consumers=%lld is too many; the limit is %d", (long long)request.consumers,
+              MAX_CONSUMERS);
+  request.parts = tirx_integer_choice(run, op, "split-k");
   if (request.parts > MAX_PARTS)
-    tirx_fail(run, run->module, "split-k=%lld is too many parts; the limit is %d",
-              (long long)request.parts, MAX_PARTS);
-  const char *option = tirx_pass_string_option(run->pass, "tile"), *text = option;
+    tirx_fail(run, op, "split-k=%lld is too many parts; the limit is %d", (long long)request.parts,
+              MAX_PARTS);
+  const char *option = tirx_text_choice(run, op, "tile"), *text = option;
   if (*text && !(parse_extent(&text, 'x', &request.m) && parse_extent(&text, 'x', &request.n) &&
                  parse_extent(&text, '\0', &request.k)))
-    tirx_fail(run, run->module,
-              "tile=%s is not of the form MxNxK with sizes from 1 to %d, as in 128x256x64", option,
-              MAX_TILE_EXTENT);
+    tirx_fail(run, op, "tile=%s is not of the form MxNxK with sizes from 1 to %d, as in 128x256x64",
+              option, MAX_TILE_EXTENT);
   return request;
 }
 
@@ -106,13 +106,37 @@ static MlirValue *allocate_results(tirx_builder *b, MlirOperation op, tirx_kerne
   return buffers;
 }
 
+static void allow_tf32(tirx_run *run, MlirOperation root) {
+  tirx_ops products = tirx_collect(run->arena, root, "tile.mma");
+  TIRX_EACH (mma, products)
+    if (mlirTypeIsAF32(tirx_element(tirx_type(tirx_operand(*mma, 0)))))
+      tirx_set_text(*mma, "format", "tf32");
+}
+
+// Applies a kernel's schedule to the launches that were built for it, between `previous` and `end`.
+static void schedule_launches(tirx_run *run, MlirOperation scheduled, MlirOperation previous,
+                              MlirOperation end) {
+  for (MlirOperation op = tirx_op_previous(end); op.ptr != previous.ptr;
+       op = tirx_op_previous(op)) {
+    tirx_ops launches = tirx_collect(run->arena, op, "tile.launch");
+    if (tirx_is(op, "tile.launch"))
+      TIRX_PUSH(run->arena, &launches, op);
+    TIRX_EACH (launch, launches)
+      tirx_hand_down_schedule(run, scheduled, *launch);
+    if (tirx_integer_choice(run, scheduled, "tf32") > 0)
+      allow_tf32(run, op);
+  }
+}
+
 static void lower_kernel(tiler *t, MlirOperation op) {
   tirx_run *run = t->run;
   tirx_kernel kernel;
   const char *problem = tirx_kernel_describe(run->arena, members_of(run, op), &kernel);
   if (problem)
     tirx_fail(run, op, "'%s' cannot become a kernel: %s", tirx_op_name(op), problem);
-  tirx_kernel_choose_tiles(run, &t->request, &kernel);
+  MlirOperation scheduled = tirx_scheduled_member(run, members_of(run, op));
+  tirx_tile_request request = read_request(run, scheduled);
+  tirx_kernel_choose_tiles(run, &request, &kernel);
   if (t->pending_fill.ptr) {
     kernel.filled = tirx_operand(t->pending_fill, tirx_generic_input_count(t->pending_fill));
     kernel.fill = tirx_generic_copied(t->pending_fill);
@@ -120,6 +144,7 @@ static void lower_kernel(tiler *t, MlirOperation op) {
     t->pending_fill.ptr = NULL;
   }
 
+  MlirOperation previous = tirx_op_previous(op);
   tirx_builder b = tirx_before(run, op);
   b.location = mlirOperationGetLocation(kernel.anchor->op);
   MlirValue sizes[TIRX_MAX_LOOPS];
@@ -132,6 +157,7 @@ static void lower_kernel(tiler *t, MlirOperation op) {
     tirx_kernel_build_split(&b, &kernel, sizes);
   else
     tirx_kernel_build(&b, &kernel, sizes);
+  schedule_launches(run, scheduled, previous, op);
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
     if (buffers[i].ptr)
       mlirValueReplaceAllUsesOfWith(tirx_result(op, i), buffers[i]);
@@ -289,7 +315,7 @@ static void refuse_to_retile(const tiler *t, MlirOperation function) {
 }
 
 static void tile_module(tirx_run *run) {
-  tiler t = {.run = run, .request = read_request(run)};
+  tiler t = {.run = run, .request = read_request(run, run->module)};
   MlirOperation function = tirx_host_function(run);
   if (!function.ptr)
     return;
@@ -299,6 +325,8 @@ static void tile_module(tirx_run *run) {
     has_affine |= tirx_in_dialect(*op, "affine");
   if (has_affine)
     tirx_run_upstream(run, "lower-affine");
+  if (t.request.allows_tf32)
+    allow_tf32(run, function);
   if (tirx_is_array_program(function))
     lower_arrays(&t, function);
   refuse_to_retile(&t, function);
@@ -306,10 +334,6 @@ static void tile_module(tirx_run *run) {
   TIRX_EACH (op, ops)
     if (tirx_is_only_for_arrays(*op))
       reject_array_op(run, *op);
-  TIRX_EACH (op, ops)
-    if (t.request.allows_tf32 && tirx_is(*op, "tile.mma") &&
-        mlirTypeIsAF32(tirx_element(tirx_type(tirx_operand(*op, 0)))))
-      tirx_set_text(*op, "format", "tf32");
   tirx_form_launches(run, function);
 }
 

@@ -1,4 +1,5 @@
 #include "transforms/place/place.h"
+#include "analysis/choices.h"
 
 #include "analysis/launch.h"
 #include "transforms/passes.h"
@@ -17,8 +18,8 @@ static void place_variant(tirx_placement placement) {
   tirx_prune(placement.run, placement.launch);
 }
 
-static tirx_copy_choice read_copy_option(tirx_run *run) {
-  const char *copy = tirx_pass_string_option(run->pass, "copy");
+static tirx_copy_choice read_copy_option(tirx_run *run, MlirOperation launch) {
+  const char *copy = tirx_text_choice(run, launch, "copy");
   if (!*copy)
     return TIRX_COPY_ANY;
   if (!strcmp(copy, "sync"))
@@ -29,18 +30,18 @@ static tirx_copy_choice read_copy_option(tirx_run *run) {
 }
 
 static void place_module(tirx_run *run) {
-  tirx_placement placement = {.run = run,
-                              .copy = read_copy_option(run),
-                              .consumers =
-                                  tirx_max(tirx_pass_integer_option(run->pass, "consumers"), 0),
-                              .cta_group = tirx_pass_integer_option(run->pass, "cta-group")};
   tirx_ops launches = tirx_advance_launches(run, TIRX_LAUNCH_PLACED);
   TIRX_EACH (launch, launches) {
+    tirx_placement placement = {.run = run,
+                                .copy = read_copy_option(run, *launch),
+                                .consumers =
+                                    tirx_max(tirx_integer_choice(run, *launch, "consumers"), 0),
+                                .cta_group = tirx_integer_choice(run, *launch, "cta-group")};
     tirx_place_prepare(run, *launch);
     tirx_place_roles(run, *launch);
     tirx_place_protocols(run, *launch);
     tirx_place_buffers(run, *launch);
-    placement.specialize = tirx_pass_integer_option(run->pass, "warp-specialize") != 0 &&
+    placement.specialize = tirx_integer_choice(run, *launch, "warp-specialize") != 0 &&
                            !tirx_is_hand_written(run->arena, *launch);
     MlirOperation variants[] = {*launch, tirx_place_guard_alignment(run, *launch)};
     for (int i = 0; i < 2 && variants[i].ptr; ++i) {

@@ -216,9 +216,11 @@ const tirx_op_def tirx_tile_compute_ops[] = {
      .description =
          "The result lacks that axis. `max` and `min` propagate NaN on floats and are signed on "
          "integers; `maxnum` and `minnum` pass over NaN. `scratch` is where warps exchange their "
-         "partial results.",
+         "partial results. With `cluster`, each CTA of the cluster has a part of the axis; all "
+         "of them must run the op, and all get the result.",
      .example = "%peak = tile.reduce max %sum axis 1 : tensor<128x256xf32> -> tensor<128xf32>",
-     .syntax = "$kind $source `axis` $axis attr-dict `:` type($source) `->` type($result) "
+     .syntax = "(`cluster` $cluster^)? $kind $source `axis` $axis attr-dict `:` type($source) `->` "
+               "type($result) "
                "(`scratch` $scratch^ `:` type($scratch))?",
      .operands = {{"source", &tirx_kind_tile},
                   {"scratch", &tirx_kind_shared_buffer, TIRX_OPTIONAL,
@@ -226,6 +228,7 @@ const tirx_op_def tirx_tile_compute_ops[] = {
      .results = {{"result", &tirx_kind_tile}},
      .attributes = {{"kind", TIRX_KEYWORDS("add", "mul", "max", "min", "maxnum", "minnum", "umax",
                                            "umin", "and", "or", "xor")},
+                    {"cluster", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"axis", &tirx_kind_count}},
      .traits = TIRX_TRAIT_PURE,
      .verify = verify_reduce},

@@ -1,6 +1,7 @@
 #include "analysis/distribution.h"
 
 #include "analysis/access.h"
+#include "analysis/cluster.h"
 
 static tirx_shape operand_shape(MlirOperation op) {
   return tirx_shape_of(tirx_type(tirx_operand(op, 0)));
@@ -102,4 +103,10 @@ int64_t tirx_warps_along(const tirx_layout *layout, const tirx_shape *shape, int
       if (grouping.dimensions[i] == dimension && grouping.digits[i].axis == TIRX_AXIS_WARP)
         warps *= grouping.digits[i].extent;
   return warps;
+}
+
+int64_t tirx_partial_count(MlirOperation reduce, const tirx_layout *layout) {
+  tirx_shape shape = operand_shape(reduce);
+  return tirx_warps_along(layout, &shape, (int)tirx_integer(reduce, "axis", 0)) *
+         (tirx_has(reduce, "cluster") ? tirx_cluster_of(reduce).size : 1);
 }

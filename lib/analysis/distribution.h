@@ -24,5 +24,7 @@ bool tirx_layout_after(MlirOperation op, const tirx_layout *operand, tirx_layout
 bool tirx_same_threads(const tirx_layout *left, const tirx_layout *right);
 // How many warps hold different parts of each line that a tile.reduce combines.
 int64_t tirx_warps_along(const tirx_layout *layout, const tirx_shape *shape, int dimension);
+// The same, in all the CTAs that take part: how many partial results its scratch buffer holds.
+int64_t tirx_partial_count(MlirOperation reduce, const tirx_layout *layout);
 
 #endif

@@ -108,9 +108,9 @@ def compare(
     device: Device, matmul: Matmul, cubins: Mapping[str, Future[bytes]], rounds: int
 ) -> list[Row]:
     """Checks every contender, and times the right ones together."""
-    from measure import Problem, time_interleaved
+    from measure import MatmulProblem, time_interleaved
 
-    problem = Problem(matmul)
+    problem = MatmulProblem(matmul)
     launches = {CUBLAS: problem.cublas()}
     rows = {name: Row(str(matmul), name) for name in (CUBLAS, *cubins)}
     rows[CUBLAS].relative_error = problem.check(launches[CUBLAS])

@@ -1,12 +1,13 @@
-"""Checks and times matmuls on the GPU, with PyTorch for data and for cuBLAS."""
+"""Checks and times programs on the GPU, with PyTorch for data and for the peers."""
 
 import math
 import random
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
+from layers import EPSILON, Layer
 from programs import Matmul
 from tirx_runtime import Buffer, Executable, TirxError
 
@@ -29,41 +30,87 @@ class Timing:
 
 
 class Problem:
-    """One matmul's normal random operands, its float64 product, and a result that all share."""
+    """Normal random operands, the float64 answer, and a result that all contenders share."""
 
-    def __init__(self, matmul: Matmul) -> None:
+    def __init__(
+        self, element: str, shapes: Sequence[Sequence[int]], meaning: Callable[..., torch.Tensor]
+    ) -> None:
         torch.manual_seed(0)
-        self._element = matmul.element
-        options = {"device": "cuda", "dtype": TORCH_TYPES[matmul.element]}
-        b_shape = (matmul.n, matmul.k) if matmul.transposed_b else (matmul.k, matmul.n)
-        self._a = torch.randn((matmul.m, matmul.k), **options)
-        self._stored_b = torch.randn(b_shape, **options)
-        self._b = self._stored_b.T if matmul.transposed_b else self._stored_b
-        self._c = torch.empty((matmul.m, matmul.n), **options)
-        self._reference = self._a.double() @ self._b.double()
+        self._element = element
+        options = {"device": "cuda", "dtype": TORCH_TYPES[element]}
+        self._operands = [torch.randn(shape, **options) for shape in shapes]
+        self._reference = meaning(*(operand.double() for operand in self._operands))
+        self._result = torch.empty(self._reference.shape, **options)
         self._workspaces: list[torch.Tensor] = []
 
-    def cublas(self) -> Launch:
-        return lambda: torch.mm(self._a, self._b, out=self._c)
-
     def tirx(self, executable: Executable) -> Launch:
-        a, b, c = (
+        *operands, result = (
             Buffer(tensor.data_ptr(), self._element, tensor.shape, tensor.stride())
-            for tensor in (self._a, self._stored_b, self._c)
+            for tensor in (*self._operands, self._result)
         )
-        scratch = torch.empty(executable.workspace_size([a, b]), device="cuda", dtype=torch.uint8)
+        scratch = torch.empty(executable.workspace_size(operands), device="cuda", dtype=torch.uint8)
         self._workspaces.append(scratch)
         workspace = Buffer(scratch.data_ptr(), "ui8", scratch.shape, scratch.stride())
-        return executable.bind([a, b], [c], workspace, torch.cuda.current_stream().cuda_stream)
+        stream = torch.cuda.current_stream().cuda_stream
+        return executable.bind(operands, [result], workspace, stream)
+
+    def error_of(self, result: torch.Tensor) -> float:
+        return float((result.double() - self._reference).norm() / self._reference.norm())
 
     def check(self, launch: Launch) -> float:
         """Gives the relative error of a launch into a poisoned result, or raises if it is wrong."""
-        self._c.fill_(math.nan)
+        self._result.fill_(math.nan)
         launch()
-        error = float((self._c.double() - self._reference).norm() / self._reference.norm())
+        error = self.error_of(self._result)
         if not error <= TOLERANCES[self._element]:
             raise TirxError(f"wrong result: the relative error is {error:.3g}")
         return error
+
+
+class MatmulProblem(Problem):
+    def __init__(self, matmul: Matmul) -> None:
+        self._oriented = torch.t if matmul.transposed_b else lambda b: b
+        b_shape = (matmul.n, matmul.k) if matmul.transposed_b else (matmul.k, matmul.n)
+        shapes = [(matmul.m, matmul.k), b_shape]
+        super().__init__(matmul.element, shapes, lambda a, b: a @ self._oriented(b))
+
+    def cublas(self) -> Launch:
+        a, b = self._operands[0], self._oriented(self._operands[1])
+        return lambda: torch.mm(a, b, out=self._result)
+
+
+TORCH_LAYERS: dict[str, Callable[..., torch.Tensor]] = {
+    "softmax": lambda x: torch.softmax(x, 1),
+    "rmsnorm": lambda x, scale: torch.nn.functional.rms_norm(x, scale.shape, scale, EPSILON),
+    "layernorm": lambda x, scale, bias: torch.nn.functional.layer_norm(
+        x, scale.shape, scale, bias, EPSILON
+    ),
+    "sum": torch.sum,
+    "row_sum": lambda x: x.sum(1),
+    "column_sum": lambda x: x.sum(0),
+    "add": torch.add,
+    "linear_gelu": lambda x, weight, bias: torch.nn.functional.gelu(
+        torch.addmm(bias, x, weight.T), approximate="tanh"
+    ),
+}
+
+
+class LayerProblem(Problem):
+    def __init__(self, layer: Layer) -> None:
+        super().__init__(layer.element, layer.shapes()[:-1], TORCH_LAYERS[layer.name])
+        self._name = layer.name
+        self._copy = torch.empty_like(self._operands[0])
+        self.copied_bytes: int = 2 * self._copy.nbytes
+        self.moved_bytes: int = sum(tensor.nbytes for tensor in (*self._operands, self._result))
+
+    def copy(self) -> torch.Tensor:
+        return self._copy.copy_(self._operands[0])
+
+    def pytorch(self) -> torch.Tensor:
+        if self._name != "linear_gelu":
+            return TORCH_LAYERS[self._name](*self._operands)
+        x, weight, bias = self._operands
+        return torch._addmm_activation(bias, x, weight.T, use_gelu=True)
 
 
 def time_interleaved(launches: Mapping[str, Launch], rounds: int) -> dict[str, Timing]:

@@ -7,6 +7,17 @@ from pathlib import Path
 from tirx_runtime import TirxError
 
 
+def compile_cubin(source: str, build: Path, arch: str, schedule: str) -> bytes:
+    """Gives a cubin. An empty schedule leaves every choice to the compiler."""
+    command = [str(build / "bin/tirx-opt"), "-", f"--arch={arch}", "--emit=cubin", "-o", "-"]
+    if schedule:
+        command.append(f"--schedule={schedule}")
+    process = subprocess.run(command, input=source.encode(), capture_output=True)
+    if process.returncode != 0:
+        raise TirxError(process.stderr.decode(errors="replace").strip())
+    return process.stdout
+
+
 @dataclass(frozen=True)
 class Matmul:
     m: int
@@ -40,11 +51,4 @@ func.func @main(%a: {a}, %b: {b}) -> {c} {{
 """
 
     def compile(self, build: Path, arch: str, schedule: str) -> bytes:
-        """Gives a cubin. An empty schedule leaves every choice to the compiler."""
-        command = [str(build / "bin/tirx-opt"), "-", f"--arch={arch}", "--emit=cubin", "-o", "-"]
-        if schedule:
-            command.append(f"--schedule={schedule}")
-        process = subprocess.run(command, input=self.source().encode(), capture_output=True)
-        if process.returncode != 0:
-            raise TirxError(process.stderr.decode(errors="replace").strip())
-        return process.stdout
+        return compile_cubin(self.source(), build, arch, schedule)

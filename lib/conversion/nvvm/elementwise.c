@@ -28,7 +28,7 @@ static const struct {
 
 static const char *const fusable[] = {"arith.addf", "arith.subf", "arith.mulf"};
 
-enum { MAX_OPERANDS = 3 };
+enum { MAX_OPERANDS = 3, MAX_NARROWING_USES = 16 };
 
 static bool is_among(MlirOperation op, const char *const *names, intptr_t count) {
   for (intptr_t i = 0; i < count; ++i)
@@ -49,6 +49,22 @@ static bool is_power_of_two(MlirValue value) {
   return constant.ptr && fabs(frexp(mlirFloatAttrGetValueDouble(constant), &exponent)) == 0.5;
 }
 
+// Whether the value only goes, through a few sums and products, into floats of 16 bits or fewer.
+static bool ends_narrow(MlirValue value, int *budget) {
+  if (tirx_element_bytes(tirx_type(value)) < (int64_t)sizeof(float))
+    return true;
+  for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr;
+       use = mlirOpOperandGetNextUse(use)) {
+    MlirOperation user = mlirOpOperandGetOwner(use);
+    bool passes_on = is_among(user, fusable, TIRX_COUNT(fusable)) ||
+                     tirx_is(user, "arith.truncf") || tirx_is(user, "tile.convert_layout") ||
+                     tirx_is(user, "tile.transpose");
+    if (--*budget < 0 || !passes_on || !ends_narrow(tirx_result(user, 0), budget))
+      return false;
+  }
+  return true;
+}
+
 // The f32 approximations that docs/architecture.md lists; null for other ops.
 static MlirValue approximate(tirx_builder *b, MlirOperation op, const MlirValue *operands) {
   MlirValue x = operands[0];
@@ -56,6 +72,8 @@ static MlirValue approximate(tirx_builder *b, MlirOperation op, const MlirValue 
     x = tirx_binary(b, "arith.mulf", x, tirx_number(b, tirx_type(x), M_LOG2E));
   if (tirx_is(op, "math.exp") || tirx_is(op, "math.exp2"))
     return instruction(b, "ex2.approx.ftz.f32 $0, $1;", TIRX_LISTED(x));
+  if (tirx_is(op, "math.tanh") && ends_narrow(tirx_result(op, 0), &(int){MAX_NARROWING_USES}))
+    return instruction(b, "tanh.approx.f32 $0, $1;", TIRX_LISTED(x));
   if (tirx_is(op, "math.rsqrt"))
     return instruction(b, "rsqrt.approx.f32 $0, $1;", TIRX_LISTED(x));
   if (!tirx_is(op, "arith.divf"))

@@ -1,5 +1,6 @@
 // A reduction combines within each thread, then across lanes by shuffles, then across warps
-// through its scratch buffer. Every thread combines in the same order, so replicas agree exactly.
+// through its scratch buffer, which in a cluster each warp writes in every CTA. Every thread
+// combines in the same order, so replicas agree exactly.
 #include "analysis/distribution.h"
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
@@ -74,50 +75,110 @@ static MlirValue partial_pointer(tirx_kernel *k, tirx_builder *b, const tirx_buf
   return tirx_element_pointer(k, b, scratch, tirx_buffer_address(b, scratch, position), 0);
 }
 
-static void reduce_across_warps(tirx_kernel *k, tirx_builder *b, MlirOperation op,
-                                const tirx_spread *source, const tirx_spread *result,
-                                tirx_values partials) {
+static tirx_buffer scratch_of(tirx_kernel *k, MlirOperation op, const tirx_spread *source) {
   int axis = (int)tirx_integer(op, "axis", 0), rank = source->shape.rank;
-  int64_t warps = tirx_warps_along(&source->layout, &source->shape, axis);
+  int64_t count = tirx_partial_count(op, &source->layout);
   tirx_buffer scratch =
       tirx_operand_count(op) > 1 ? tirx_buffer_of(k, tirx_operand(op, 1)) : (tirx_buffer){0};
-  bool fits =
-      scratch.shape.rank == rank && mlirTypeEqual(scratch.element, tirx_type(partials.items[0]));
+  bool fits = scratch.shape.rank == rank &&
+              mlirTypeEqual(scratch.element, tirx_element(tirx_type(tirx_result(op, 0))));
   for (int d = 0; d < rank && fits; ++d)
-    fits = scratch.shape.extents[d] == (d == axis ? warps : source->shape.extents[d]);
+    fits = scratch.shape.extents[d] == (d == axis ? count : source->shape.extents[d]);
   if (!fits)
     tirx_fail(k->run, op,
               "this reduction crosses %lld warps, and needs a scratch buffer of its "
               "operand's shape with that extent along the axis",
-              (long long)warps);
+              (long long)count);
+  return scratch;
+}
 
-  tirx_position position = tirx_thread_position(k, b, source);
-  MlirValue is_writer = tirx_is_owner(k, b, &source->layout), slot = tirx_i32(b, 0);
+// Before a CTA writes to its peers they must have started, and be done with the buffer.
+static void wait_for_peers(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (tirx_enclosing(op, "async_barrier.role").ptr)
+    tirx_fail(k->run, op, "a reduction across a cluster cannot stand in a role");
+  MlirValue scratch = tirx_operand(op, 1);
+  bool is_fresh = tirx_parent(op).ptr == k->launch.ptr &&
+                  tirx_is(tirx_definition(scratch), "tile.alloc") &&
+                  tirx_users(k->run->arena, scratch).count == 1;
+  bool have_met = false;
+  for (MlirOperation earlier = tirx_op_previous(op); earlier.ptr;
+       earlier = tirx_op_previous(earlier))
+    have_met |= tirx_is(earlier, "tile.reduce") && tirx_has(earlier, "cluster");
+  if (!is_fresh || !have_met)
+    tirx_sync_cluster(b, is_fresh);
+}
+
+static int64_t lanes_along(const tirx_spread *source, int axis) {
+  int64_t lanes = 1;
+  for (int i = 0; i < source->grouping.count; ++i)
+    if (source->grouping.dimensions[i] == axis && source->grouping.digits[i].axis == TIRX_AXIS_LANE)
+      lanes *= source->grouping.digits[i].extent;
+  return lanes;
+}
+
+// The lanes of a line agree by now, so each can serve another CTA.
+static void write_partials(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                           const tirx_spread *source, const tirx_spread *result,
+                           tirx_values partials) {
+  int axis = (int)tirx_integer(op, "axis", 0), rank = source->shape.rank;
+  tirx_buffer scratch = scratch_of(k, op, source);
+  int64_t ctas = tirx_has(op, "cluster") ? k->cluster.size : 1;
+  MlirValue slot = ctas > 1 ? tirx_special_register(b, "cluster.ctarank") : tirx_i32(b, 0);
+  MlirValue lane = tirx_i32(b, 0);
   for (int i = 0; i < source->grouping.count; ++i) {
     tirx_digit digit = source->grouping.digits[i];
     if (source->grouping.dimensions[i] == axis && digit.axis == TIRX_AXIS_WARP)
       slot =
           tirx_add(b, tirx_mul_by(b, slot, digit.extent), tirx_digit_value(b, digit, k->team.warp));
     else if (source->grouping.dimensions[i] == axis && digit.axis == TIRX_AXIS_LANE)
-      is_writer = tirx_and(b, is_writer,
-                           tirx_compare_to(b, TIRX_EQ, tirx_digit_value(b, digit, k->lane), 0));
+      lane = tirx_add(b, tirx_mul_by(b, lane, digit.extent), tirx_digit_value(b, digit, k->lane));
   }
+  tirx_position position = tirx_thread_position(k, b, source);
   position.at[axis] = slot;
-  tirx_builder writer = tirx_when(b, is_writer);
-  for (intptr_t r = 0; r < result->count; ++r)
-    tirx_store_elements(
-        &writer,
-        partial_pointer(k, &writer, &scratch, position, with_axis(result->offsets[r], rank, axis)),
-        1, &partials.items[r]);
-  tirx_sync_team(k, b);
-  position.at[axis] = tirx_i32(b, 0);
-  tirx_values others = tirx_new_values(k, warps);
+  if (ctas > 1)
+    wait_for_peers(k, b, op);
+  for (int64_t first = 0; first < ctas; first += lanes_along(source, axis)) {
+    MlirValue target = tirx_add_by(b, lane, first);
+    tirx_builder writer = tirx_when(b, tirx_and(b, tirx_is_owner(k, b, &source->layout),
+                                                tirx_compare_to(b, TIRX_ULT, target, ctas)));
+    for (intptr_t r = 0; r < result->count; ++r) {
+      MlirValue pointer = partial_pointer(k, &writer, &scratch, position,
+                                          with_axis(result->offsets[r], rank, axis));
+      tirx_store_elements(&writer,
+                          ctas > 1 ? tirx_remote_pointer(&writer, pointer, target) : pointer, 1,
+                          &partials.items[r]);
+    }
+  }
+  if (ctas > 1)
+    tirx_sync_cluster(b, false);
+  else
+    tirx_sync_team(k, b);
+}
+
+// Where a whole warp holds one line, its lanes share the reading of many partial results.
+static void combine_partials(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                             const tirx_spread *source, const tirx_spread *result,
+                             tirx_values totals) {
+  enum { FEW_PARTIALS = 8 };
+  int axis = (int)tirx_integer(op, "axis", 0), rank = source->shape.rank;
+  tirx_buffer scratch = scratch_of(k, op, source);
+  int64_t count = scratch.shape.extents[axis];
+  int64_t sharers = count > FEW_PARTIALS && lanes_along(source, axis) == TIRX_WARP_LANES
+                        ? tirx_power_of_two_in(count, TIRX_WARP_LANES)
+                        : 1;
+  tirx_position position = tirx_thread_position(k, b, source);
+  position.at[axis] = sharers > 1 ? tirx_rem_by(b, k->lane, sharers) : tirx_i32(b, 0);
+  const char *combiner = combiner_of(k, op);
+  tirx_values others = tirx_new_values(k, count / sharers);
   for (intptr_t r = 0; r < result->count; ++r) {
     tirx_offset offset = with_axis(result->offsets[r], rank, axis);
-    for (; offset.at[axis] < warps; ++offset.at[axis])
+    for (intptr_t i = 0; i < others.count; ++i, offset.at[axis] += sharers)
       tirx_load_elements(b, partial_pointer(k, b, &scratch, position, offset), scratch.element, 1,
-                         &others.items[offset.at[axis]]);
-    partials.items[r] = combine(b, combiner_of(k, op), others.items, warps);
+                         &others.items[i]);
+    MlirValue total = combine(b, combiner, others.items, others.count);
+    for (int mask = 1; mask < sharers; mask *= 2)
+      total = tirx_binary(b, combiner, total, tirx_shuffle(b, "bfly", total, mask));
+    totals.items[r] = total;
   }
 }
 
@@ -134,7 +195,9 @@ void tirx_lower_reduce(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   for (intptr_t r = 0; r < result.count; ++r)
     values.items[r] =
         reduce_in_warp(k, b, op, &source, with_axis(result.offsets[r], source.shape.rank, axis));
-  if (tirx_warps_along(&source.layout, &source.shape, axis) > 1)
-    reduce_across_warps(k, b, op, &source, &result, values);
+  if (tirx_partial_count(op, &source.layout) > 1) {
+    write_partials(k, b, op, &source, &result, values);
+    combine_partials(k, b, op, &source, &result, values);
+  }
   tirx_bind(k, tirx_result(op, 0), values);
 }

@@ -1,9 +1,12 @@
 // tirx-fuse: decides which ops share a kernel.
-#include "transforms/frontend/kernel.h"
+#include "transforms/frontend/rows.h"
 #include "transforms/passes.h"
 
 // More products in one kernel would leave each too small an accumulator.
 enum { MAX_MEMBERS = 16, MAX_PRODUCTS = 2 };
+
+// How many ops may lie between a sum over a row and the op that uses it all along the row.
+enum { MAX_ROW_CHAIN = 4 };
 
 // Merging a chain takes upstream quadratic time, so long ones are cut into pieces of this length.
 enum { MAX_MERGED = 256 };
@@ -83,6 +86,74 @@ static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
   }
 }
 
+// Whether each element of `input` is read in one iteration only.
+static bool reads_once(MlirOperation op, MlirValue input) {
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    if (!tirx_same(tirx_operand(op, i), input))
+      continue;
+    for (int loop = 0; loop < tirx_generic_loop_count(op); ++loop) {
+      bool is_used = tirx_generic_extent(op, loop) == 1;
+      for (int d = 0; d < tirx_rank(input); ++d)
+        is_used |= mlirAffineExprIsFunctionOfDim(tirx_generic_subscript(op, i, d), loop);
+      if (!is_used)
+        return false;
+    }
+  }
+  return true;
+}
+
+static bool reads_bytes(MlirOperation op) {
+  for (intptr_t i = 0; tirx_is_generic(op) && i < tirx_generic_input_count(op); ++i) {
+    MlirType element = tirx_element(tirx_type(tirx_operand(op, i)));
+    if (tirx_element_bytes(element) == 1 &&
+        !(mlirTypeIsAInteger(element) && mlirIntegerTypeGetWidth(element) == 1))
+      return true;
+  }
+  return false;
+}
+
+// Such an op belongs with its product, which can then multiply the 8-bit numbers themselves.
+static bool dequantizes(MlirOperation op) {
+  for (intptr_t i = 0; i < tirx_generic_input_count(op); ++i)
+    if (reads_bytes(tirx_definition(tirx_operand(op, i))))
+      return true;
+  return reads_bytes(op);
+}
+
+static bool is_repetition(MlirOperation op) {
+  MlirValue copied = tirx_generic_copied(op);
+  return copied.ptr && !reads_once(op, copied);
+}
+
+// Likewise for what can run with the sums over its rows, such as the scaling of a norm.
+static void hold_row_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
+  tirx_map epilogues = {0};
+  TIRX_EACH (op, generics) {
+    bool is_epilogue = tirx_map_get(&epilogues, op->ptr);
+    if (!is_epilogue && !(tirx_generic_reductions(*op) &&
+                          tirx_kernel_kind_of(run->arena, *op) == TIRX_KERNEL_REDUCTION))
+      continue;
+    for (intptr_t i = 0; i < tirx_result_count(*op); ++i) {
+      MlirValue result = tirx_result(*op, i);
+      tirx_ops users = tirx_users(run->arena, result);
+      TIRX_EACH (user, users) {
+        if (!tirx_is_generic(*user))
+          continue;
+        bool repeats = !reads_once(*user, result);
+        if (widens_for_reduction(run, *user))
+          repeats |= !reads_once(tirx_users(run->arena, tirx_result(*user, 0)).items[0],
+                                 tirx_result(*user, 0));
+        else if (!tirx_generic_reductions(*user) && !dequantizes(*user))
+          tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
+        else
+          repeats |= dequantizes(*user);
+        if (is_epilogue && repeats && !is_repetition(*op))
+          hold(run, result, out_holds);
+      }
+    }
+  }
+}
+
 static bool reads_output(MlirOperation op, intptr_t output) {
   return !tirx_is_unused(tirx_argument(tirx_body(op, 0), tirx_generic_input_count(op) + output));
 }
@@ -122,6 +193,7 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   tirx_ops holds = {0};
   tirx_ops generics = generics_on_tensors(run, function);
   hold_epilogues(run, generics, &holds);
+  hold_row_epilogues(run, generics, &holds);
   hold_updates(run, generics, &holds);
   for (intptr_t i = MAX_MERGED; i < generics.count; i += MAX_MERGED)
     hold(run, tirx_result(generics.items[i], 0), &holds);
@@ -155,32 +227,60 @@ static bool can_move_down(tirx_run *run, MlirOperation op, tirx_ops members) {
   return true;
 }
 
-static bool try_to_join(tirx_run *run, MlirOperation op, tirx_ops *members) {
+static tirx_ops with_member(tirx_arena *arena, tirx_ops members, MlirOperation op) {
+  tirx_ops joined = {0};
+  bool is_placed = false;
+  TIRX_EACH (member, members) {
+    if (!is_placed && mlirOperationIsBeforeInBlock(op, *member)) {
+      TIRX_PUSH(arena, &joined, op);
+      is_placed = true;
+    }
+    TIRX_PUSH(arena, &joined, *member);
+  }
+  return joined;
+}
+
+static bool follows_product(tirx_run *run, MlirOperation op) {
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    MlirOperation producer = tirx_definition(tirx_operand(op, i));
+    if (tirx_is_generic(producer) && tirx_generic_reductions(producer) &&
+        maps_elementwise(op, tirx_operand(op, i)) &&
+        tirx_users(run->arena, tirx_operand(op, i)).count == 1 &&
+        tirx_kernel_kind_of(run->arena, producer) == TIRX_KERNEL_CONTRACTION)
+      return true;
+  }
+  return false;
+}
+
+static bool is_worth_a_kernel(tirx_run *run, const tirx_kernel *kernel, MlirOperation newcomer) {
+  if (kernel->kind == TIRX_KERNEL_ROWS)
+    return !follows_product(run, newcomer) && tirx_rows_suit_device(run->target, kernel);
+  return kernel->kind != TIRX_KERNEL_CONTRACTION || kernel->sums.count <= MAX_PRODUCTS;
+}
+
+// An op with one value for each row can join only together with a sum that tells what a row is.
+static bool try_to_join(tirx_run *run, MlirOperation op, int chained, tirx_ops *members) {
   if (!tirx_is_generic(op) || is_member(*members, op) || tirx_is_uniform(tirx_result(op, 0)) ||
       !can_move_down(run, op, *members))
     return false;
-  tirx_ops joined = {0};
-  bool is_placed = false;
-  TIRX_EACH (member, *members) {
-    if (!is_placed && mlirOperationIsBeforeInBlock(op, *member)) {
-      TIRX_PUSH(run->arena, &joined, op);
-      is_placed = true;
-    }
-    TIRX_PUSH(run->arena, &joined, *member);
-  }
+  tirx_ops joined = with_member(run->arena, *members, op);
   tirx_kernel kernel;
-  if (tirx_kernel_describe(run->arena, joined, &kernel) ||
-      (kernel.kind == TIRX_KERNEL_CONTRACTION && kernel.sums.count > MAX_PRODUCTS))
-    return false;
-  *members = joined;
-  return true;
+  bool is_kernel = !tirx_kernel_describe(run->arena, joined, &kernel);
+  bool has_joined = is_kernel && is_worth_a_kernel(run, &kernel, op);
+  bool may_chain = !is_kernel && chained < MAX_ROW_CHAIN && !tirx_generic_reductions(op) &&
+                   !follows_product(run, op);
+  for (intptr_t i = 0; may_chain && !has_joined && i < tirx_generic_input_count(op); ++i)
+    has_joined = try_to_join(run, tirx_definition(tirx_operand(op, i)), chained + 1, &joined);
+  if (has_joined)
+    *members = joined;
+  return has_joined;
 }
 
 // Adds the producer of one operand to the group, if any can join.
 static bool grow(tirx_run *run, tirx_ops *members) {
   for (intptr_t i = members->count - 1; i >= 0; --i)
     for (intptr_t j = 0; j < tirx_operand_count(members->items[i]); ++j)
-      if (try_to_join(run, tirx_definition(tirx_operand(members->items[i], j)), members))
+      if (try_to_join(run, tirx_definition(tirx_operand(members->items[i], j)), 0, members))
         return true;
   return false;
 }
@@ -245,8 +345,9 @@ const tirx_pass_def tirx_fuse_pass = {
         "Broadcasts and transposes fold into the indexing of their users, and an elementwise "
         "producer with one user merges into it, unless it can be the epilogue of an earlier "
         "reduction. Then ops that use each other's results element by element form a group, "
-        "which `tirx-tile` makes one kernel. A group has at most one reduction, or two products "
-        "of the same shape, which share their loop and their loads.\n\n"
+        "which `tirx-tile` makes one kernel. A group has one reduction; or two products of the "
+        "same shape, which share their loop and their loads; or sums over the same rows, with the "
+        "ops that use them along those rows.\n\n"
         "```mlir\n"
         "%out = scf.execute_region -> tensor<256x256xf32> no_inline {\n"
         "  %sum = linalg.generic ... // the product\n"

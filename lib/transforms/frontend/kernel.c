@@ -1,6 +1,8 @@
 // Finds the loop nest that a group of generics shares, and what its reductions are.
 #include "transforms/frontend/kernel.h"
 
+#include "transforms/frontend/rows.h"
+
 // From this extent on, an axis fills a tile of a contraction as well as any other.
 enum { AMPLE_EXTENT = 128 };
 
@@ -71,7 +73,7 @@ static void take_axes_from(tirx_kernel *kernel, tirx_member *anchor) {
     tirx_generic_find_extent(anchor->op, loop, &axis->source, &axis->dimension);
     axis->extent = tirx_generic_extent(anchor->op, loop);
     axis->is_reduction = anchor->reductions >> loop & 1;
-    axis->tile = 1;
+    axis->tile = axis->ctas = 1;
     anchor->axes[loop] = loop;
   }
 }
@@ -258,8 +260,7 @@ static unsigned axis_bit(const tirx_member *member, int64_t loop) {
   return member->axes[loop] == TIRX_NO_AXIS ? 0 : 1U << member->axes[loop];
 }
 
-// A bit for each axis along which a scalar of the member's body varies.
-static unsigned axes_of_scalar(tirx_arena *arena, const tirx_member *member, MlirValue scalar) {
+unsigned tirx_scalar_axes(tirx_arena *arena, const tirx_member *member, MlirValue scalar) {
   unsigned axes = 0;
   tirx_map seen = {0};
   tirx_values work = {0};
@@ -329,8 +330,8 @@ static bool find_contraction(tirx_arena *arena, tirx_kernel *kernel) {
   TIRX_EACH (sum, kernel->sums) {
     if (!sum->factors[0].ptr)
       return false;
-    unsigned left = axes_of_scalar(arena, sum->member, sum->factors[0]);
-    unsigned right = axes_of_scalar(arena, sum->member, sum->factors[1]);
+    unsigned left = tirx_scalar_axes(arena, sum->member, sum->factors[0]);
+    unsigned right = tirx_scalar_axes(arena, sum->member, sum->factors[1]);
     if (sum == kernel->sums.items) {
       kernel->m = choose_axis(kernel, left & ~right, false);
       kernel->n = choose_axis(kernel, right & ~left, false);
@@ -365,38 +366,75 @@ static bool find_scaled_contraction(tirx_arena *arena, tirx_kernel *kernel) {
   return true;
 }
 
-const char *tirx_kernel_describe(tirx_arena *arena, tirx_ops ops, tirx_kernel *out_kernel) {
+// Lists the members, and takes the axes from the first that reduces, or else from the last.
+static void start_kernel(tirx_arena *arena, tirx_ops ops, tirx_kernel *out_kernel) {
   *out_kernel = (tirx_kernel){0};
-  intptr_t anchor = ops.count - 1, reducing_count = 0;
+  intptr_t anchor = -1;
+  TIRX_EACH (op, ops) {
+    tirx_member member = {.op = *op, .reductions = tirx_generic_reductions(*op)};
+    for (int loop = 0; loop < TIRX_MAX_LOOPS; ++loop)
+      member.axes[loop] = TIRX_NO_AXIS;
+    if (anchor < 0 && (member.reductions || op == &ops.items[ops.count - 1]))
+      anchor = out_kernel->members.count;
+    TIRX_PUSH(arena, &out_kernel->members, member);
+  }
+  if (anchor >= 0)
+    take_axes_from(out_kernel, &out_kernel->members.items[anchor]);
+}
+
+// A kernel whose sums all come before its other members.
+static const char *describe_nest(tirx_arena *arena, tirx_kernel *kernel) {
+  intptr_t reducing_count = 0;
+  TIRX_EACH (member, kernel->members)
+    reducing_count += member->reductions != 0;
+  if (!align_members(kernel) || extracts_from_member(arena, kernel))
+    return "its ops must share their loops, and use each other's results element by element";
+  if (reducing_count == 0)
+    kernel->kind = TIRX_KERNEL_ELEMENTWISE;
+  else if (!find_sums(arena, kernel))
+    kernel->kind = TIRX_KERNEL_RECURRENCE;
+  else if (find_scaled_contraction(arena, kernel) || find_contraction(arena, kernel))
+    kernel->kind = TIRX_KERNEL_CONTRACTION;
+  else
+    kernel->kind = TIRX_KERNEL_REDUCTION;
+  if (reducing_count > 1 && kernel->kind != TIRX_KERNEL_CONTRACTION)
+    return "several reductions share a kernel only if they are products of the same shape, or "
+           "sums over the same rows";
+  if (kernel->kind == TIRX_KERNEL_RECURRENCE)
+    for (intptr_t i = 0; i < tirx_operand_count(kernel->anchor->op); ++i)
+      if (tirx_kernel_producer(kernel, tirx_operand(kernel->anchor->op, i)))
+        return "a reduction that is not a plain sum cannot start from a value of its own kernel";
+  return NULL;
+}
+
+tirx_kernel_kind tirx_kernel_kind_of(tirx_arena *arena, MlirOperation op) {
+  tirx_kernel kernel;
+  return tirx_kernel_describe(arena, (tirx_ops){&op, 1, 1}, &kernel) ? TIRX_KERNEL_RECURRENCE
+                                                                     : kernel.kind;
+}
+
+static bool describe_rows(tirx_arena *arena, tirx_kernel *kernel) {
+  if (!kernel->anchor->reductions || !tirx_rows_align(kernel))
+    return false;
+  TIRX_EACH (member, kernel->members)
+    if (member->reductions && tirx_kernel_kind_of(arena, member->op) != TIRX_KERNEL_REDUCTION)
+      return false;
+  kernel->kind = TIRX_KERNEL_ROWS;
+  return !extracts_from_member(arena, kernel) && find_sums(arena, kernel);
+}
+
+const char *tirx_kernel_describe(tirx_arena *arena, tirx_ops ops, tirx_kernel *out_kernel) {
   TIRX_EACH (op, ops) {
     const char *problem = check_member(*op);
     if (problem)
       return problem;
-    tirx_member member = {.op = *op, .reductions = tirx_generic_reductions(*op)};
-    for (int loop = 0; loop < TIRX_MAX_LOOPS; ++loop)
-      member.axes[loop] = TIRX_NO_AXIS;
-    if (member.reductions && reducing_count++ == 0)
-      anchor = out_kernel->members.count;
-    TIRX_PUSH(arena, &out_kernel->members, member);
   }
-  if (!out_kernel->members.items)
+  start_kernel(arena, ops, out_kernel);
+  if (!out_kernel->anchor)
     return "it is empty";
-  take_axes_from(out_kernel, &out_kernel->members.items[anchor]);
-  if (!align_members(out_kernel) || extracts_from_member(arena, out_kernel))
-    return "its ops must share their loops, and use each other's results element by element";
-  if (reducing_count == 0)
-    out_kernel->kind = TIRX_KERNEL_ELEMENTWISE;
-  else if (!find_sums(arena, out_kernel))
-    out_kernel->kind = TIRX_KERNEL_RECURRENCE;
-  else if (find_scaled_contraction(arena, out_kernel) || find_contraction(arena, out_kernel))
-    out_kernel->kind = TIRX_KERNEL_CONTRACTION;
-  else
-    out_kernel->kind = TIRX_KERNEL_REDUCTION;
-  if (reducing_count > 1 && out_kernel->kind != TIRX_KERNEL_CONTRACTION)
-    return "several reductions share a kernel only if they are products of the same shape";
-  if (out_kernel->kind == TIRX_KERNEL_RECURRENCE)
-    for (intptr_t i = 0; i < tirx_operand_count(out_kernel->anchor->op); ++i)
-      if (tirx_kernel_producer(out_kernel, tirx_operand(out_kernel->anchor->op, i)))
-        return "a reduction that is not a plain sum cannot start from a value of its own kernel";
-  return NULL;
+  const char *problem = describe_nest(arena, out_kernel);
+  if (!problem || ops.count == 1)
+    return problem;
+  start_kernel(arena, ops, out_kernel);
+  return describe_rows(arena, out_kernel) ? NULL : problem;
 }

@@ -20,6 +20,7 @@ typedef struct {
   int dimension;
   bool is_reduction;
   int64_t tile; // 1 unless the axis is among `tiled`.
+  int64_t ctas; // The CTAs of a cluster that take neighbouring tiles of it; usually 1.
 } tirx_kernel_axis;
 
 typedef struct {
@@ -43,6 +44,19 @@ typedef struct {
   } identity;
 } tirx_combiner;
 
+// A scalar of a member's body.
+typedef struct {
+  const tirx_member *member;
+  MlirValue value;
+} tirx_scalar;
+
+// How a sum over a row does without `center`, a value of the row that is known only later.
+typedef enum {
+  TIRX_TERMS_PLAIN,
+  TIRX_TERMS_EXPONENTIAL, // exp(varying - center)
+  TIRX_TERMS_SQUARED,     // (varying - center)^2
+} tirx_terms;
+
 // An output of a member that is `initial value, combined with every term`.
 typedef struct {
   const tirx_member *member;
@@ -56,7 +70,14 @@ typedef struct {
   tirx_values scales;
   bool is_scaled_by_step; // Each step's product is scaled and added; otherwise the whole sum is.
   int64_t scale_periods[TIRX_MAX_LOOPS]; // The longest step along each axis; 0 for any.
+
+  // For rows that are too long to hold.
+  int pass; // The reading of the row that gathers it.
+  tirx_terms terms;
+  tirx_scalar varying, center;
 } tirx_sum;
+
+MlirValue tirx_sum_identity(tirx_builder *b, const tirx_sum *sum);
 
 // The type in which a factor is multiplied: its own, or the other's if that is wider.
 MlirType tirx_sum_operand_type(const tirx_sum *sum, int position);
@@ -70,7 +91,17 @@ typedef enum {
   TIRX_KERNEL_REDUCTION,   // Any other sums.
   TIRX_KERNEL_RECURRENCE,  // A reduction that must take its steps as written, such as argmax.
   TIRX_KERNEL_TOTAL,       // Reduces the partial sums of a split kernel.
+  TIRX_KERNEL_ROWS,        // Sums over rows, and members that use them all along the row.
 } tirx_kernel_kind;
+
+// What the user asked for; 0 where the cost model chooses.
+typedef struct {
+  int64_t m, n, k;
+  int64_t parts;
+  int64_t consumers;
+  int64_t warps, thread_elements; // Of kernels without products.
+  bool allows_tf32;
+} tirx_tile_request;
 
 typedef struct {
   tirx_kernel_kind kind;
@@ -80,12 +111,13 @@ typedef struct {
   int axis_count;
   tirx_kernel_axis axes[TIRX_MAX_LOOPS];
   int m, n, k; // The axes of a contraction.
-  bool allows_tf32;
+  tirx_tile_request request;
 
   // The axes that tiles span, in the order in which they usually do.
   int tiled_count;
   int tiled[TIRX_MAX_TILED_AXES];
   int64_t parts; // If more than one, the tiled reduction axis is split among that many programs.
+  int64_t warps; // 0 leaves them to tirx-place.
 
   tirx_map destinations; // A memref for each result that leaves the kernel.
   MlirValue filled;      // A memref output whose contents are not read, but taken to be `fill`.
@@ -94,27 +126,32 @@ typedef struct {
 
 // Describes `ops` as one kernel, without tile sizes. Returns NULL, or why they cannot be one.
 const char *tirx_kernel_describe(tirx_arena *arena, tirx_ops ops, tirx_kernel *out_kernel);
+// Of the op alone. One that cannot be a kernel counts as a recurrence, which nothing fuses into.
+tirx_kernel_kind tirx_kernel_kind_of(tirx_arena *arena, MlirOperation op);
 // The member that defines `value`, or NULL.
 const tirx_member *tirx_kernel_producer(const tirx_kernel *kernel, MlirValue value);
 // The axis that subscripts an operand's dimension, or TIRX_NO_AXIS.
 int tirx_member_axis_at(const tirx_member *member, intptr_t operand, int dimension);
+
+// A bit for each axis along which a scalar of the member's body varies.
+unsigned tirx_scalar_axes(tirx_arena *arena, const tirx_member *member, MlirValue scalar);
 
 // The tiled reduction axis, or TIRX_NO_AXIS.
 int tirx_kernel_reduced_axis(const tirx_kernel *kernel);
 // The parallel axes that may take several tiles, with the tiled ones last. Returns their count.
 int tirx_kernel_grid_axes(const tirx_kernel *kernel, int *out_axes);
 
-// What the user asked for; 0 where the cost model chooses.
-typedef struct {
-  int64_t m, n, k;
-  int64_t parts;
-  int64_t consumers;
-  bool allows_tf32;
-} tirx_tile_request;
-
 // The smallest power of two that is at least `extent` or `limit`.
 int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit);
 void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request, tirx_kernel *kernel);
+// The same for a kernel without products.
+void tirx_kernel_choose_vector_tiles(const tirx_target *target, tirx_kernel *kernel);
+// An axis's extent, or a guess at a dynamic one; at least 1.
+int64_t tirx_kernel_likely_extent(const tirx_kernel *kernel, int axis);
+// How many tiles cover all the reduction axes, or all the parallel ones.
+double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions);
+// The parts, none of them empty, that give a split kernel up to that many programs.
+int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs);
 
 // Builds the launch. `sizes` holds each axis's extent, and every operand that is neither uniform
 // nor a member's result must be a memref by now.

@@ -1,6 +1,8 @@
 // Builds a kernel's launch: the grid of tiles, the reduction loops and the epilogue.
+#include "transforms/frontend/kernel_body.h"
+
 #include "transforms/frontend/launches.h"
-#include "transforms/frontend/scalar_code.h"
+#include "transforms/frontend/rows.h"
 
 #include <math.h>
 
@@ -8,7 +10,6 @@ typedef struct {
   tirx_nest nest;
   tirx_arena *arena;
   tirx_map results;            // The tirx_tiled of each member's result.
-  tirx_span parallel;          // The tiled parallel axes.
   tirx_span accumulated;       // What the reduction loops carry.
   int reduced;                 // The tiled reduction axis, if there is one.
   MlirValue part, part_length; // Of the tiled reduction axis, in a kernel that sums a part.
@@ -25,7 +26,7 @@ static tirx_scalar_code enter(builder *kb, const tirx_member *member) {
   return (tirx_scalar_code){.nest = &kb->nest, .member = member, .results = &kb->results};
 }
 
-static MlirValue identity_of(tirx_builder *b, const tirx_sum *sum) {
+MlirValue tirx_sum_identity(tirx_builder *b, const tirx_sum *sum) {
   bool is_float = mlirTypeIsAFloat(sum->type);
   unsigned width = mlirTypeIsAInteger(sum->type) ? mlirIntegerTypeGetWidth(sum->type) : 64;
   int64_t highest = (int64_t)((UINT64_C(1) << (width - 1)) - 1);
@@ -45,15 +46,18 @@ static MlirValue identity_of(tirx_builder *b, const tirx_sum *sum) {
   }
 }
 
-static void enter_grid(builder *kb) {
-  tirx_nest *nest = &kb->nest;
+MlirOperation tirx_nest_launch(tirx_builder *host, tirx_nest *nest, MlirValue *out_part) {
   const tirx_kernel *kernel = nest->kernel;
+  MlirOperation launch = tirx_launch_create(host);
+  if (kernel->warps)
+    tirx_set_integer(launch, "warps", kernel->warps);
+  nest->b = tirx_at_end(host, tirx_body(launch, 0));
   for (int axis = 0; axis < kernel->axis_count; ++axis)
     nest->origins[axis] = tirx_index(&nest->b, 0);
   int order[TIRX_MAX_LOOPS], count = tirx_kernel_grid_axes(kernel, order);
   int first = is_partial(kernel);
   if (first + count == 0)
-    return;
+    return launch;
   MlirValue sizes[TIRX_MAX_LOOPS] = {tirx_index(&nest->b, kernel->parts)};
   int64_t steps[TIRX_MAX_LOOPS] = {1};
   for (int i = 0; i < count; ++i) {
@@ -61,10 +65,12 @@ static void enter_grid(builder *kb) {
     steps[first + i] = kernel->axes[order[i]].tile;
   }
   MlirBlock body = tirx_body(tirx_forall_create(&nest->b, first + count, sizes, steps), 0);
-  kb->part = tirx_argument(body, 0);
+  if (first)
+    *out_part = tirx_argument(body, 0);
   for (int i = 0; i < count; ++i)
     nest->origins[order[i]] = tirx_argument(body, first + i);
   nest->b = tirx_at_end(&nest->b, body);
+  return launch;
 }
 
 // Where the current tile of a part is in a sum's workspace.
@@ -117,9 +123,8 @@ static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_s
       tirx_tiled_arrange(nest, apply_scales(kb, code, sum, product), kb->accumulated));
 }
 
-static tirx_tiled wide_value(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
-                             MlirValue scalar) {
-  return tirx_tiled_convert(&kb->nest, tirx_scalar_code_value(code, scalar), sum->type);
+static tirx_tiled wide_value(tirx_scalar_code *code, const tirx_sum *sum, MlirValue scalar) {
+  return tirx_tiled_convert(code->nest, tirx_scalar_code_value(code, scalar), sum->type);
 }
 
 // The loop combines whole tiles, so threads exchange values only once, after it.
@@ -127,25 +132,32 @@ static MlirValue accumulate(builder *kb, const tirx_sum *sum, MlirValue accumula
                             tirx_tiled term) {
   tirx_nest *nest = &kb->nest;
   if (kb->reduced != TIRX_NO_AXIS)
-    term = tirx_tiled_mask(nest, term, kb->reduced, identity_of(&nest->b, sum));
+    term = tirx_tiled_mask(nest, term, kb->reduced, tirx_sum_identity(&nest->b, sum));
   return tirx_binary(&nest->b, sum->combiner->op, accumulator,
                      tirx_tiled_arrange(nest, term, kb->accumulated));
 }
 
-static MlirValue combine_step(builder *kb, tirx_scalar_code *code, const tirx_sum *sum,
-                              MlirValue accumulator) {
-  tirx_nest *nest = &kb->nest;
-  tirx_tiled term;
-  if (sum->factors[0].ptr) {
-    tirx_tiled left = wide_value(kb, code, sum, sum->factors[0]);
-    tirx_tiled right = wide_value(kb, code, sum, sum->factors[1]);
-    const char *multiply = mlirTypeIsAFloat(sum->type) ? "arith.mulf" : "arith.muli";
-    term = tirx_tiled_binary(nest, multiply, left, right);
-    term.zero_padded = left.zero_padded & right.zero_padded;
-  } else {
-    term = wide_value(kb, code, sum, sum->term);
+tirx_tiled tirx_sum_term(tirx_scalar_code *code, const tirx_sum *sum) {
+  if (!sum->factors[0].ptr)
+    return wide_value(code, sum, sum->term);
+  tirx_tiled left = wide_value(code, sum, sum->factors[0]);
+  tirx_tiled right = wide_value(code, sum, sum->factors[1]);
+  const char *multiply = mlirTypeIsAFloat(sum->type) ? "arith.mulf" : "arith.muli";
+  tirx_tiled term = tirx_tiled_binary(code->nest, multiply, left, right);
+  term.zero_padded = left.zero_padded & right.zero_padded;
+  return term;
+}
+
+void tirx_run_terms(tirx_scalar_code *code) {
+  MlirOperation op = code->member->op;
+  tirx_builder *b = &code->nest->b;
+  // Only the combiners read the outputs, and what they make here goes unused.
+  for (intptr_t i = tirx_generic_input_count(op); i < tirx_operand_count(op); ++i) {
+    MlirValue output = tirx_argument(tirx_body(op, 0), i);
+    tirx_tiled_bind(b->run->arena, &code->values, output,
+                    tirx_tiled_scalar(tirx_number(b, tirx_type(output), 0)));
   }
-  return accumulate(kb, sum, accumulator, term);
+  tirx_scalar_code_run(code);
 }
 
 static void step_sums(builder *kb) {
@@ -155,18 +167,11 @@ static void step_sums(builder *kb) {
     const tirx_sum *sum = &kernel->sums.items[i];
     if (code.member != sum->member) {
       code = enter(kb, sum->member);
-      MlirOperation op = sum->member->op;
-      // Only the combiners read the outputs, and what they make here goes unused.
-      for (intptr_t j = tirx_generic_input_count(op); j < tirx_operand_count(op); ++j) {
-        MlirValue output = tirx_argument(tirx_body(op, 0), j);
-        tirx_tiled_bind(kb->arena, &code.values, output,
-                        tirx_tiled_scalar(tirx_number(&kb->nest.b, tirx_type(output), 0)));
-      }
-      tirx_scalar_code_run(&code);
+      tirx_run_terms(&code);
     }
     kb->carried[i] = kernel->kind == TIRX_KERNEL_CONTRACTION
                          ? multiply_step(kb, &code, sum, kb->carried[i])
-                         : combine_step(kb, &code, sum, kb->carried[i]);
+                         : accumulate(kb, sum, kb->carried[i], tirx_sum_term(&code, sum));
   }
 }
 
@@ -231,9 +236,9 @@ static void build_reduction(builder *kb) {
   MlirOperation op = kernel->anchor->op;
   bool is_recurrence = kernel->kind == TIRX_KERNEL_RECURRENCE;
   for (intptr_t i = 0; i < kb->carried_count; ++i) {
-    tirx_tiled initial = is_recurrence
-                             ? tirx_scalar_code_read(&code, tirx_generic_input_count(op) + i)
-                             : tirx_tiled_scalar(identity_of(&nest->b, &kernel->sums.items[i]));
+    tirx_tiled initial =
+        is_recurrence ? tirx_scalar_code_read(&code, tirx_generic_input_count(op) + i)
+                      : tirx_tiled_scalar(tirx_sum_identity(&nest->b, &kernel->sums.items[i]));
     kb->carried[i] = tirx_tiled_arrange(nest, initial, kb->accumulated);
   }
   int axes[TIRX_MAX_LOOPS], axis_count = 0;
@@ -254,18 +259,8 @@ static bool is_same_number(MlirValue left, MlirValue right) {
 }
 
 static tirx_tiled reduce_accumulator(builder *kb, const tirx_sum *sum) {
-  tirx_nest *nest = &kb->nest;
-  tirx_tiled total = {kb->carried[sum - nest->kernel->sums.items], kb->parallel};
-  for (int d = 0; d < kb->accumulated.rank; ++d) {
-    if (kb->accumulated.axes[d] != kb->reduced)
-      continue;
-    total.value =
-        tirx_value(&nest->b, "tile.reduce", tirx_span_type(nest->kernel, kb->parallel, sum->type),
-                   1, &total.value);
-    tirx_set_text(tirx_definition(total.value), "kind", sum->combiner->kind);
-    tirx_set_integer(tirx_definition(total.value), "axis", d);
-  }
-  return total;
+  tirx_tiled total = {kb->carried[sum - kb->nest.kernel->sums.items], kb->accumulated};
+  return tirx_tiled_reduce(&kb->nest, total, sum->combiner->kind);
 }
 
 static void store_partials(builder *kb) {
@@ -275,15 +270,11 @@ static void store_partials(builder *kb) {
     tirx_tiled_store(&kb->nest, reduce_accumulator(kb, sum), sum->partials, subscripts);
 }
 
-// Joins the accumulator and the output's initial value, and rounds once.
-static tirx_tiled finish_sum(builder *kb, tirx_scalar_code *code, const tirx_sum *sum) {
-  tirx_nest *nest = &kb->nest;
-  tirx_tiled total = reduce_accumulator(kb, sum);
-  if (!sum->is_scaled_by_step)
-    total = apply_scales(kb, code, sum, total);
+tirx_tiled tirx_sum_finish(tirx_scalar_code *code, const tirx_sum *sum, tirx_tiled total) {
+  tirx_nest *nest = code->nest;
   MlirOperation op = sum->member->op;
   tirx_tiled initial = tirx_scalar_code_read(code, tirx_generic_input_count(op) + sum->output);
-  if (!is_same_number(initial.value, identity_of(&nest->b, sum)))
+  if (!is_same_number(initial.value, tirx_sum_identity(&nest->b, sum)))
     total = tirx_tiled_binary(nest, sum->combiner->op, total,
                               tirx_tiled_convert(nest, initial, sum->type));
   return tirx_tiled_convert(nest, total, tirx_type(tirx_generic_yielded(op, sum->output)));
@@ -298,7 +289,9 @@ static tirx_tiled finish_output(builder *kb, tirx_scalar_code *code, intptr_t ou
   const tirx_sum *sum = kernel->sums.items;
   while (sum->member != code->member || sum->output != output)
     ++sum;
-  return finish_sum(kb, code, sum);
+  tirx_tiled total = reduce_accumulator(kb, sum);
+  return tirx_sum_finish(code, sum,
+                         sum->is_scaled_by_step ? total : apply_scales(kb, code, sum, total));
 }
 
 static void finish_member(builder *kb, const tirx_member *member) {
@@ -331,6 +324,10 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
       return;
     parallel_axes |= 1U << axis;
   }
+  if (kernel->kind == TIRX_KERNEL_ROWS) {
+    tirx_rows_build(host, kernel, sizes);
+    return;
+  }
   int reduced = tirx_kernel_reduced_axis(kernel);
   MlirValue part_length = {0};
   if (is_partial(kernel)) {
@@ -339,12 +336,10 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
     part_length = tirx_mul_by(
         host, tirx_div_by(host, tirx_add_by(host, sizes[reduced], round - 1), round), step);
   }
-  MlirOperation launch = tirx_launch_create(host);
   bool reduces_tiles = kernel->kind == TIRX_KERNEL_REDUCTION || kernel->kind == TIRX_KERNEL_TOTAL;
   builder kb = {
-      .nest = {.b = tirx_at_end(host, tirx_body(launch, 0)), .kernel = kernel, .sizes = sizes},
+      .nest = {.kernel = kernel, .sizes = sizes},
       .arena = host->run->arena,
-      .parallel = tirx_span_of(kernel, parallel_axes),
       .accumulated = tirx_span_of(kernel, reduces_tiles ? ~0U : parallel_axes),
       .reduced = reduced,
       .part_length = part_length,
@@ -353,7 +348,7 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
                          ? tirx_generic_output_count(kernel->anchor->op)
                          : kernel->sums.count;
   kb.carried = TIRX_NEW(kb.arena, MlirValue, kb.carried_count + 1);
-  enter_grid(&kb);
+  MlirOperation launch = tirx_nest_launch(host, &kb.nest, &kb.part);
   if (kernel->kind != TIRX_KERNEL_ELEMENTWISE)
     build_reduction(&kb);
   if (is_partial(kernel))

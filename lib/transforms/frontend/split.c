@@ -51,6 +51,7 @@ static MlirValue allocate_partials(tirx_builder *b, const tirx_kernel *kernel,
 static tirx_kernel describe_total(const tirx_kernel *kernel) {
   tirx_kernel total = *kernel;
   total.kind = TIRX_KERNEL_TOTAL;
+  total.warps = 0;
   int reduced = tirx_kernel_reduced_axis(kernel);
   total.tiled[0] = reduced;
   for (int d = 0, next = 1; d < kernel->tiled_count; ++d)

@@ -1,4 +1,4 @@
-// Chooses the axes that a kernel's tiles span, and their sizes.
+// Chooses the tiles of contractions, by a cost model.
 #include "analysis/products.h"
 #include "transforms/frontend/kernel.h"
 
@@ -18,7 +18,6 @@ enum {
   PARTIAL_BYTES_PER_CYCLE = 12, // Written by one kernel and read by the next.
 
   MIN_PART_STEPS = 4,
-  MIN_SPLIT_STEPS = 32, // Of a sum that is not a contraction.
 
   // Two warpgroups with 128 registers a thread.
   MMA_ACCUMULATOR_BYTES = 128 * 256 * 4,
@@ -27,15 +26,9 @@ enum {
   SCALED_WARPGROUP_SUMS = 128 * 64,
   FMA_TILE_DEPTH = 16,
   LINE_COLUMNS = TIRX_MAX_SWIZZLE_BYTES / 2,
-
-  VECTOR_TILE_BYTES = 16384,
-  VECTOR_TILE_ELEMENTS = 4096,
-  DYNAMIC_ROW = 256,    // The tile of an innermost size that may turn out small.
-  SHARED_ROW = 64,      // The innermost tile, when another axis needs room too.
-  RECURRENCE_TILE = 256 // One element a thread: the steps are sequential.
 };
 
-static int64_t extent_of(const tirx_kernel *kernel, int axis) {
+int64_t tirx_kernel_likely_extent(const tirx_kernel *kernel, int axis) {
   int64_t extent = kernel->axes[axis].extent;
   return mlirShapedTypeIsDynamicSize(extent) ? ASSUMED_EXTENT : tirx_max(extent, 1);
 }
@@ -48,7 +41,8 @@ int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit) {
 }
 
 static tirx_format factor_format(const tirx_kernel *kernel, MlirType factor) {
-  return kernel->allows_tf32 && mlirTypeIsAF32(factor) ? TIRX_FORMAT_TF32 : tirx_format_of(factor);
+  return kernel->request.allows_tf32 && mlirTypeIsAF32(factor) ? TIRX_FORMAT_TF32
+                                                               : tirx_format_of(factor);
 }
 
 static bool uses_tensor_cores(const tirx_target *target, const tirx_kernel *kernel) {
@@ -69,10 +63,11 @@ static int64_t depth_of_bytes(const tirx_kernel *kernel, int64_t bytes) {
 }
 
 static double steps_along(const tirx_kernel *kernel, int axis) {
-  return ceil((double)extent_of(kernel, axis) / (double)kernel->axes[axis].tile);
+  return ceil((double)tirx_kernel_likely_extent(kernel, axis) /
+              (double)(kernel->axes[axis].tile * kernel->axes[axis].ctas));
 }
 
-static double count_steps(const tirx_kernel *kernel, bool of_reductions) {
+double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions) {
   double steps = 1;
   for (int axis = 0; axis < kernel->axis_count; ++axis)
     if (kernel->axes[axis].is_reduction == of_reductions)
@@ -84,13 +79,13 @@ static double count_steps(const tirx_kernel *kernel, bool of_reductions) {
 static bool is_worth_splitting(const tirx_target *target, const tirx_kernel *kernel) {
   int axes[TIRX_MAX_LOOPS];
   return tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK &&
-         2 * count_steps(kernel, false) <= target->sm_count;
+         2 * tirx_kernel_count_steps(kernel, false) <= target->sm_count;
 }
 
-// As many parts as fill the SMs once, none of them empty.
-static int64_t parts_to_fill(const tirx_target *target, const tirx_kernel *kernel) {
+int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs) {
   double steps = steps_along(kernel, tirx_kernel_reduced_axis(kernel));
-  double parts = floor(fmin(target->sm_count / count_steps(kernel, false), steps / MIN_PART_STEPS));
+  double parts = floor(
+      fmin((double)programs / tirx_kernel_count_steps(kernel, false), steps / MIN_PART_STEPS));
   return (int64_t)ceil(steps / ceil(steps / fmax(parts, 1)));
 }
 
@@ -108,8 +103,8 @@ static int64_t tensor_memory_bytes(const tirx_target *target) {
 // The time of the whole contraction, with the tiles and parts that it has now.
 static double estimate_cycles(const tirx_target *target, const tirx_kernel *kernel) {
   double parts = (double)kernel->parts, k_steps = steps_along(kernel, kernel->k);
-  double tiles = count_steps(kernel, false) * parts;
-  double depth = count_steps(kernel, true) / k_steps * ceil(k_steps / parts) *
+  double tiles = tirx_kernel_count_steps(kernel, false) * parts;
+  double depth = tirx_kernel_count_steps(kernel, true) / k_steps * ceil(k_steps / parts) *
                  (double)kernel->axes[kernel->k].tile;
   double m = (double)kernel->axes[kernel->m].tile, n = (double)kernel->axes[kernel->n].tile;
   double products = (double)kernel->sums.count;
@@ -153,7 +148,8 @@ static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
   return accumulator_bytes(kernel) <=
              tirx_max(MMA_ACCUMULATOR_BYTES, tensor_memory_bytes(target)) &&
          n * kernel->sums.count <= TIRX_MMA_MAX_COLUMNS &&
-         n >= tirx_covering_power_of_two(extent_of(kernel, kernel->n), LINE_COLUMNS);
+         n >=
+             tirx_covering_power_of_two(tirx_kernel_likely_extent(kernel, kernel->n), LINE_COLUMNS);
 }
 
 // Makes `best` the fastest of itself and the candidates. `parts` is 0 for as many as fill the SMs.
@@ -169,7 +165,7 @@ static void search_tiles(const tirx_target *target, int64_t consumers, int64_t p
     for (intptr_t j = 0; j < TIRX_COUNT(columns); ++j) {
       trial.axes[trial.m].tile = tirx_round_up(rows[i], row_unit);
       trial.axes[trial.n].tile = columns[j];
-      trial.parts = parts ? parts : parts_to_fill(target, &trial);
+      trial.parts = parts ? parts : tirx_kernel_parts_for(&trial, target->sm_count);
       // Where none is a candidate, the last and smallest stays.
       if (!is_candidate(target, best) ||
           (is_candidate(target, &trial) &&
@@ -192,7 +188,7 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
     kernel->axes[kernel->k].tile = request->k;
     return;
   }
-  int64_t depth = tirx_covering_power_of_two(extent_of(kernel, kernel->k),
+  int64_t depth = tirx_covering_power_of_two(tirx_kernel_likely_extent(kernel, kernel->k),
                                              depth_of_bytes(kernel, TIRX_MAX_SWIZZLE_BYTES));
   TIRX_EACH (sum, kernel->sums)
     if (sum->scale_periods[kernel->k])
@@ -206,115 +202,16 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
     search_tiles(target, request->consumers, 0, kernel);
 }
 
-// Axes in the order in which they deserve a share of the tile.
-typedef struct {
-  int count;
-  int axes[TIRX_MAX_LOOPS];
-} ranking;
-
-static bool rank_axis(const tirx_kernel *kernel, ranking *order, int axis) {
-  if (axis == TIRX_NO_AXIS || extent_of(kernel, axis) == 1)
-    return false;
-  bool is_reduction = kernel->axes[axis].is_reduction;
-  if (is_reduction && kernel->kind == TIRX_KERNEL_RECURRENCE)
-    return false;
-  for (int i = 0; i < order->count; ++i)
-    if (order->axes[i] == axis || (is_reduction && kernel->axes[order->axes[i]].is_reduction))
-      return false;
-  order->axes[order->count++] = axis;
-  return true;
-}
-
-static int innermost_axis(const tirx_kernel *kernel, const tirx_member *member, intptr_t operand) {
-  for (int d = tirx_rank(tirx_operand(member->op, operand)) - 1; d >= 0; --d) {
-    int axis = tirx_member_axis_at(member, operand, d);
-    if (axis != TIRX_NO_AXIS && extent_of(kernel, axis) > 1)
-      return axis;
-  }
-  return TIRX_NO_AXIS;
-}
-
-static int long_dimension_count(MlirOperation op, intptr_t operand) {
-  MlirValue array = tirx_operand(op, operand);
-  int count = 0;
-  for (int d = 0; d < tirx_rank(array); ++d)
-    count += mlirShapedTypeGetDimSize(tirx_type(array), d) != 1;
-  return count;
-}
-
-// The operand that most of the traffic is to: an output, or what a reduction reads.
-static intptr_t main_operand(const tirx_member *anchor) {
-  intptr_t main = tirx_generic_input_count(anchor->op);
-  for (intptr_t i = 0; anchor->reductions && i < tirx_generic_input_count(anchor->op); ++i)
-    if (long_dimension_count(anchor->op, i) > long_dimension_count(anchor->op, main))
-      main = i;
-  return main;
-}
-
-// The main operand's contiguous axis comes first. Returns whether the second needs room as well,
-// because it is reduced or because an equally large operand is contiguous along it.
-static bool rank_axes(const tirx_kernel *kernel, ranking *out_order) {
-  const tirx_member *anchor = kernel->anchor;
-  intptr_t main = main_operand(anchor);
-  rank_axis(kernel, out_order, innermost_axis(kernel, anchor, main));
-  bool is_shared = false;
-  for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
-    if (kernel->axes[axis].is_reduction && rank_axis(kernel, out_order, axis))
-      is_shared = out_order->count > 1;
-  TIRX_EACH (member, kernel->members)
-    for (intptr_t i = 0; i < tirx_operand_count(member->op) && out_order->count == 1; ++i)
-      if (long_dimension_count(member->op, i) >= long_dimension_count(anchor->op, main))
-        is_shared = rank_axis(kernel, out_order, innermost_axis(kernel, member, i));
-  for (int d = tirx_rank(tirx_operand(anchor->op, main)) - 1; d >= 0; --d)
-    rank_axis(kernel, out_order, tirx_member_axis_at(anchor, main, d));
-  for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
-    rank_axis(kernel, out_order, axis);
-  return is_shared;
-}
-
-static int64_t vector_tile_elements(const tirx_kernel *kernel) {
-  if (kernel->kind == TIRX_KERNEL_RECURRENCE)
-    return RECURRENCE_TILE;
-  int64_t widest = 1;
-  TIRX_EACH (member, kernel->members)
-    for (intptr_t i = 0; i < tirx_operand_count(member->op); ++i)
-      widest = tirx_max(widest, tirx_element_bytes(tirx_type(tirx_operand(member->op, i))));
-  return tirx_min(VECTOR_TILE_ELEMENTS, VECTOR_TILE_BYTES / tirx_covering_power_of_two(widest, 8));
-}
-
-static void choose_vector_tile(tirx_kernel *kernel) {
-  ranking order = {0};
-  bool is_shared = rank_axes(kernel, &order);
-  int64_t room = vector_tile_elements(kernel);
-  int count = 0;
-  for (; count < tirx_min(order.count, TIRX_MAX_TILED_AXES) && room > 1; ++count) {
-    tirx_kernel_axis *axis = &kernel->axes[order.axes[count]];
-    int64_t limit = room;
-    if (count == 0 && is_shared)
-      limit = SHARED_ROW;
-    else if (count == 0 && order.count > 1 && mlirShapedTypeIsDynamicSize(axis->extent))
-      limit = DYNAMIC_ROW;
-    axis->tile = tirx_covering_power_of_two(extent_of(kernel, order.axes[count]), limit);
-    room /= axis->tile;
-  }
-  while (count > 0)
-    kernel->tiled[kernel->tiled_count++] = order.axes[--count];
-}
-
 void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
                               tirx_kernel *kernel) {
-  kernel->allows_tf32 = request->allows_tf32;
+  kernel->request = *request;
   TIRX_EACH (sum, kernel->sums)
     if (request->m && sum->scale_periods[kernel->k] % request->k)
       tirx_fail(run, sum->member->op,
                 "the tile's K must divide %lld, so that each step has one scale",
                 (long long)sum->scale_periods[kernel->k]);
-  if (kernel->kind == TIRX_KERNEL_CONTRACTION) {
+  if (kernel->kind == TIRX_KERNEL_CONTRACTION)
     choose_contraction_tile(run->target, request, kernel);
-    return;
-  }
-  choose_vector_tile(kernel);
-  if (tirx_kernel_reduced_axis(kernel) != TIRX_NO_AXIS && request->parts != 1 &&
-      is_worth_splitting(run->target, kernel) && count_steps(kernel, true) >= MIN_SPLIT_STEPS)
-    kernel->parts = parts_to_fill(run->target, kernel);
+  else
+    tirx_kernel_choose_vector_tiles(run->target, kernel);
 }

@@ -147,7 +147,8 @@ tirx_tiled tirx_tiled_convert(tirx_nest *nest, tirx_tiled value, MlirType elemen
 
 tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValue padding) {
   const tirx_kernel_axis *along = &nest->kernel->axes[axis];
-  bool is_whole = !mlirShapedTypeIsDynamicSize(along->extent) && along->extent % along->tile == 0;
+  bool is_whole = !mlirShapedTypeIsDynamicSize(along->extent) &&
+                  along->extent % (along->tile * along->ctas) == 0;
   if (is_whole || ((value.zero_padded >> axis & 1) && tirx_is_zero(padding)))
     return value;
   tirx_builder *b = &nest->b;
@@ -167,6 +168,26 @@ tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValu
   tirx_tiled inside = {tirx_compare(b, TIRX_SLT, count, limit), span};
   return tirx_tiled_apply(nest, "arith.select", tirx_type(padding), 3,
                           (tirx_tiled[]){inside, value, tirx_tiled_scalar(padding)});
+}
+
+tirx_tiled tirx_tiled_reduce(tirx_nest *nest, tirx_tiled value, const char *kind) {
+  MlirType element = tirx_element(tirx_type(value.value));
+  bool is_shared = false;
+  // Outer axes go first: more of them lies within each thread.
+  for (int d = 0; d < value.span.rank; ++d) {
+    const tirx_kernel_axis *axis = &nest->kernel->axes[value.span.axes[d]];
+    if (!axis->is_reduction)
+      continue;
+    is_shared |= axis->ctas > 1;
+    tirx_span rest = restrict_span(value.span, ~(1U << value.span.axes[d]));
+    MlirType type = tirx_span_type(nest->kernel, rest, element);
+    value = (tirx_tiled){tirx_value(&nest->b, "tile.reduce", type, 1, &value.value), rest};
+    tirx_set_text(tirx_definition(value.value), "kind", kind);
+    tirx_set_integer(tirx_definition(value.value), "axis", d--);
+  }
+  if (is_shared)
+    tirx_set_flag(tirx_definition(value.value), "cluster");
+  return value;
 }
 
 // The operands and shape of an access to global memory.

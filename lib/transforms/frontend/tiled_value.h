@@ -47,6 +47,8 @@ tirx_tiled tirx_tiled_binary(tirx_nest *nest, const char *name, tirx_tiled left,
 tirx_tiled tirx_tiled_convert(tirx_nest *nest, tirx_tiled value, MlirType element);
 // Replaces the elements past the end of `axis` by the scalar `padding`.
 tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValue padding);
+// Combines the elements along all the reduction axes that it spans, in the CTAs that share them.
+tirx_tiled tirx_tiled_reduce(tirx_nest *nest, tirx_tiled value, const char *kind);
 
 // `subscripts` has an index for each dimension. Unless the access is `in_bounds` for every tile,
 // even a single element is read as a tile, which cannot fault.

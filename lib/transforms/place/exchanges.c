@@ -32,8 +32,7 @@ static void add_reduction_scratch(tirx_builder *b, MlirOperation reduce) {
   tirx_shape shape = tirx_shape_of(tirx_type(tile));
   tirx_layout layout = tirx_layout_of(tirx_type(tile));
   int axis = (int)tirx_integer(reduce, "axis", 0);
-  // One partial result for each warp along the axis.
-  shape.extents[axis] = tirx_warps_along(&layout, &shape, axis);
+  shape.extents[axis] = tirx_partial_count(reduce, &layout);
   if (shape.extents[axis] == 1 || tirx_operand_count(reduce) > 1)
     return;
   layout = tirx_row_major_layout(&shape, 0);

@@ -6,6 +6,7 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # zlib and zstd may be LLVM's own
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,12 +26,15 @@ if(TIRX_SANITIZE)
 endif()
 
 include_directories(include lib ${PROJECT_SOURCE_DIR})
+include(GNUInstallDirs)
 include(cmake/StaticMLIR.cmake)
 enable_testing()
 
 foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
     lib/transforms lib/conversion lib/emit tools/common tools/tirx-opt tools/tirx-run
+    tools/mlir-plugin
     test/e2e test/lit test/runtime test/sim test/unit)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Install.cmake)

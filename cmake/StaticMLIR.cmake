@@ -15,27 +15,28 @@ endfunction()
 
 tirx_llvm_config(TIRX_LLVM_VERSION --version)
 tirx_llvm_config(TIRX_LLVM_BIN_DIR --bindir)
-tirx_llvm_config(llvm_include_dir --includedir)
-tirx_llvm_config(llvm_library_dir --libdir)
+tirx_llvm_config(TIRX_LLVM_INCLUDE_DIR --includedir)
+tirx_llvm_config(TIRX_LLVM_LIBRARY_DIR --libdir)
 tirx_llvm_config(llvm_has_rtti --has-rtti)
-if(NOT TIRX_LLVM_VERSION MATCHES "^22\\." OR NOT EXISTS ${llvm_library_dir}/libMLIRCAPIIR.a)
+if(NOT TIRX_LLVM_VERSION MATCHES "^22\\." OR NOT EXISTS ${TIRX_LLVM_LIBRARY_DIR}/libMLIRCAPIIR.a)
   message(FATAL_ERROR "tirx needs LLVM 22 with MLIR's static libraries, but ${TIRX_LLVM_CONFIG} is "
-    "version ${TIRX_LLVM_VERSION} in ${llvm_library_dir}. Run ./dev build, or set TIRX_LLVM_PREFIX.")
+    "version ${TIRX_LLVM_VERSION} in ${TIRX_LLVM_LIBRARY_DIR}. "
+    "Run ./dev build, or set TIRX_LLVM_PREFIX.")
 endif()
 
-file(GLOB mlir_archives ${llvm_library_dir}/libMLIR*.a)
+file(GLOB mlir_archives ${TIRX_LLVM_LIBRARY_DIR}/libMLIR*.a)
 list(FILTER mlir_archives EXCLUDE REGEX "Test|Register(All|Everything)|Tbl[gG]en|TableGen")
 tirx_llvm_config(llvm_names --link-static --libnames nvptx passes linker irreader bitwriter
-  frontendopenmp)
+  frontendopenmp supportlsp)
 separate_arguments(llvm_names UNIX_COMMAND "${llvm_names}")
-list(TRANSFORM llvm_names PREPEND ${llvm_library_dir}/ OUTPUT_VARIABLE llvm_archives)
+list(TRANSFORM llvm_names PREPEND ${TIRX_LLVM_LIBRARY_DIR}/ OUTPUT_VARIABLE llvm_archives)
 
 find_package(Threads REQUIRED)
-find_library(TIRX_ZLIB NAMES z HINTS ${llvm_library_dir} REQUIRED)
-find_library(TIRX_ZSTD NAMES zstd HINTS ${llvm_library_dir} REQUIRED)
+find_library(TIRX_ZLIB NAMES z HINTS ${TIRX_LLVM_LIBRARY_DIR} REQUIRED)
+find_library(TIRX_ZSTD NAMES zstd HINTS ${TIRX_LLVM_LIBRARY_DIR} REQUIRED)
 
 add_library(tirx_mlir INTERFACE)
-target_include_directories(tirx_mlir SYSTEM INTERFACE ${llvm_include_dir})
+target_include_directories(tirx_mlir SYSTEM INTERFACE ${TIRX_LLVM_INCLUDE_DIR})
 target_link_libraries(tirx_mlir INTERFACE
   ${mlir_archives} ${llvm_archives} ${TIRX_ZLIB} ${TIRX_ZSTD} Threads::Threads ${CMAKE_DL_LIBS} m)
 if(NOT llvm_has_rtti)

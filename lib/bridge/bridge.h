@@ -4,7 +4,7 @@
 //   bridge/bridge.h   passes, diagnostics, effects, contexts   (what a pass needs)
 //   bridge/dialect.h  op, attribute and type tables            (what a dialect needs)
 //   bridge/syntax.h   parser and printer primitives
-//   bridge/tool.h     mlir-opt's main, and reading a source buffer
+//   bridge/tool.h     mlir-opt's and the language server's main, reading a source
 #ifndef TIRX_BRIDGE_BRIDGE_H
 #define TIRX_BRIDGE_BRIDGE_H
 
@@ -19,8 +19,7 @@ extern "C" {
 
 #define TIRX_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-//===--- Passes
-//---------------------------------------------------------------------------------===//
+//===-- Passes -----------------------------------------------------------------------------===//
 
 // One run of a pass. Valid only during the `run` callback.
 typedef struct tirx_pass tirx_pass;
@@ -49,6 +48,9 @@ typedef struct {
 
 // Adds the pass to MLIR's process-wide registry. Not thread-safe: call once, at start-up.
 void tirx_pass_register(const tirx_pass_def *def);
+bool tirx_pass_is_registered(const char *name);
+
+const tirx_pass_def *tirx_pass_definition(const tirx_pass *pass);
 
 // The value of a bool or integer option, and of a string option (valid during the run).
 int64_t tirx_pass_integer_option(const tirx_pass *pass, const char *name);
@@ -60,8 +62,7 @@ bool tirx_pass_run_pipeline(tirx_pass *pass, MlirOperation op, const char *pipel
 // Likewise runs one pass, which need not be registered, with its options at their defaults.
 bool tirx_pass_run_nested(tirx_pass *pass, MlirOperation op, const tirx_pass_def *def);
 
-//===--- Diagnostics
-//----------------------------------------------------------------------------===//
+//===-- Diagnostics ------------------------------------------------------------------------===//
 
 typedef struct {
   MlirLocation location;
@@ -85,8 +86,7 @@ typedef struct {
 tirx_short_text tirx_type_text(MlirType type);
 tirx_short_text tirx_attribute_text(MlirAttribute attribute);
 
-//===--- Effects and other queries
-//--------------------------------------------------------------===//
+//===-- Effects and other queries ----------------------------------------------------------===//
 
 enum {
   TIRX_EFFECT_READ = 1,
@@ -121,11 +121,13 @@ MlirOperation tirx_block_last_op(MlirBlock block);
 // The symbol that `reference` names in the nearest symbol table around `from`, or null.
 MlirOperation tirx_symbol_lookup(MlirOperation from, MlirAttribute reference);
 
-//===--- Upstream
-//-------------------------------------------------------------------------------===//
+//===-- Upstream ---------------------------------------------------------------------------===//
 
 // Adds the upstream dialects that tirx reads and writes, with their interface extensions.
 void tirx_upstream_register_dialects(MlirDialectRegistry registry);
+
+// Adds the Transform dialect's ops that match and rewrite linalg ops, and those that print.
+void tirx_upstream_register_transform_ops(MlirDialectRegistry registry);
 
 // Registers the upstream passes on those dialects. Not thread-safe: call once, at start-up.
 void tirx_upstream_register_passes(void);

@@ -19,8 +19,7 @@ template <typename Row> static const Row &rowOf(TypeID id) {
   return *static_cast<const Row *>(id.getAsOpaquePointer());
 }
 
-//===--- Ops
-//------------------------------------------------------------------------------------===//
+//===-- Ops --------------------------------------------------------------------------------===//
 
 template <typename> struct FromTable {};
 
@@ -160,8 +159,7 @@ struct TableOpModel final : OperationName::Impl {
   llvm::hash_code hashProperties(OpaqueProperties) override { return {}; }
 };
 
-//===--- Attributes and types
-//-------------------------------------------------------------------===//
+//===-- Attributes and types ---------------------------------------------------------------===//
 
 template <typename Base> struct PayloadStorage : Base {
   using KeyTy = Attribute;
@@ -248,8 +246,7 @@ struct LayoutModel : MemRefLayoutAttrInterface::FallbackModel<LayoutModel> {
   }
 };
 
-//===--- Dialects
-//-------------------------------------------------------------------------------===//
+//===-- Dialects ---------------------------------------------------------------------------===//
 
 struct Aliases : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;

@@ -24,6 +24,10 @@ void tirx_op_report_effects(const tirx_op_def *def, MlirOperation op, tirx_effec
 void tirx_op_parse_syntax(const tirx_op_def *def, tirx_parser *parser);
 void tirx_op_print_syntax(const tirx_op_def *def, tirx_printer *printer, MlirOperation op);
 
+// The parts of tirx_upstream_register_dialects and tirx_upstream_register_passes that need C++.
+void tirx_upstream_register_extensions(MlirDialectRegistry registry);
+void tirx_upstream_register_dialect_passes(void);
+
 #ifdef __cplusplus
 }
 

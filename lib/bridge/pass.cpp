@@ -64,6 +64,10 @@ void tirx_pass_register(const tirx_pass_def *def) {
   registerPass([def] { return std::make_unique<tirx_pass>(*def); });
 }
 
+bool tirx_pass_is_registered(const char *name) { return PassInfo::lookup(name); }
+
+const tirx_pass_def *tirx_pass_definition(const tirx_pass *pass) { return &pass->def; }
+
 int64_t tirx_pass_integer_option(const tirx_pass *pass, const char *name) {
   auto integer = pass->integers.find(name);
   if (integer != pass->integers.end())

@@ -43,6 +43,9 @@ tirx_opt_arguments tirx_opt_parse_flags(int argc, char **argv, const char *overv
 bool tirx_opt_run(MlirDialectRegistry registry, const char *name, MlirStringRef source,
                   const tirx_action *action, MlirStringCallback on_output, void *output_data);
 
+// Does what mlir-lsp-server does, on the standard streams, until the client ends the session.
+bool tirx_lsp_serve(int argc, char **argv, MlirDialectRegistry registry);
+
 // Sets one of LLVM's process-wide command-line options. Not thread-safe.
 bool tirx_llvm_set_option(const char *name, const char *value);
 

@@ -2,6 +2,7 @@
 """lit's configuration. In RUN lines, %root is the repository and %python is lit's interpreter."""
 
 import os
+import shutil
 import sys
 
 import lit.formats
@@ -15,6 +16,24 @@ config.test_exec_root = os.path.join(config.tirx_binary_dir, "test", "lit")
 
 config.substitutions.append(("%root", config.tirx_source_dir))
 config.substitutions.append(("%python", sys.executable))
+
+# For the tests that build C against tirx. A sanitized library needs a sanitized program.
+c_flags = "-fsanitize=address,undefined" if config.is_sanitized else ""
+configure = f'-G "{config.cmake_generator}" -DCMAKE_C_COMPILER={config.c_compiler}'
+config.substitutions += [
+    ("%build", config.tirx_binary_dir),
+    ("%cmake", config.cmake),
+    ("%configure", f"{config.cmake} {configure} -DCMAKE_C_FLAGS={c_flags}"),
+    ("%cc", f"{config.c_compiler} {c_flags}"),
+    ("%libdir", config.install_lib_dir),
+    ("%lit", f'{sys.executable} -c "import lit.main; lit.main.main()"'),
+    ("%mlir_include", config.llvm_include_dir),
+]
+if shutil.which("pkg-config"):
+    config.available_features.add("pkg-config")
+# Stock mlir-opt has no sanitizer's run time for a sanitized plugin to call.
+if config.has_mlir_plugin and not config.is_sanitized:
+    config.available_features.add("mlir-opt-plugin")
 
 config.environment["PATH"] = os.pathsep.join(
     [

@@ -3,7 +3,9 @@
 #include "emit/driver.h"
 #include "emit/guard.h"
 #include "emit/source.h"
+#include "language_server.h"
 #include "output.h"
+#include "plugins.h"
 #include "reference.h"
 #include "tools/common/signals.h"
 
@@ -93,10 +95,15 @@ int main(int argc, char **argv) {
   }
   tirx_driver_start_up();
   run.registry = tirx_dialect_registry_create();
+  tirx_upstream_register_transform_ops(run.registry);
+  if (was_started_as_language_server())
+    return run_language_server(argc, argv, run.registry) ? EXIT_SUCCESS : EXIT_FAILURE;
   tirx_request *request = &run.driver.request;
   tirx_request_initialize(request);
   for (int i = 0; i < TIRX_PASS_COUNT; i++)
     tirx_pass_register(&request->passes[i]);
+  if (!load_plugins(&argc, argv))
+    return EXIT_FAILURE;
 
   tirx_flag flags[FLAG_COUNT] = {
       [EMIT] = {"emit", "stage",
@@ -106,7 +113,8 @@ int main(int argc, char **argv) {
       [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
       [SCHEDULE] = {"schedule", "key=value,...",
                     "Fix choices of the cost model: tile=MxNxK, consumers=N, stages=N, "
-                    "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent"},
+                    "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent|clc, "
+                    "cluster=MxN, cta-group=1|2, split-k=N, tf32=0|1"},
       [REMARKS] = {"remarks", NULL, "Say what the passes chose, and what they passed over"},
       [PRINT_REFERENCE] = {"print-reference", NULL,
                            "Print the reference of tirx's ops and passes, as Markdown"},

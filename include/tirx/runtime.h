@@ -151,6 +151,7 @@ TIRX_RUNTIME_FALLIBLE tirx_error *tirx_device_synchronize(tirx_device *device, v
 
 typedef struct tirx_executable tirx_executable;
 
+/// Loads the kernels, and copies the program's constants into device memory of its own.
 /// The program and the device must outlive the executable.
 TIRX_RUNTIME_FALLIBLE tirx_error *tirx_executable_create(const tirx_program *program,
                                                          tirx_device *device,

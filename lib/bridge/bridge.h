@@ -111,6 +111,9 @@ bool tirx_op_is_elementwise(MlirOperation op); // it maps over tensors, as arith
 // The value of a constant-like op that defines `value`, or null.
 MlirAttribute tirx_value_constant(MlirValue value);
 
+// The contents of a dense_resource attribute; empty if they were elided.
+MlirStringRef tirx_resource_bytes(MlirAttribute attribute);
+
 // Replaces the uses of `from` by `ancestor` and by the ops nested in it, whatever dominates what.
 void tirx_value_replace_uses_inside(MlirValue from, MlirValue to, MlirOperation ancestor);
 

@@ -53,6 +53,11 @@ MlirAttribute tirx_value_constant(MlirValue value) {
   return wrap(matchPattern(unwrap(value), m_Constant(&constant)) ? constant : Attribute());
 }
 
+MlirStringRef tirx_resource_bytes(MlirAttribute attribute) {
+  ArrayRef<char> bytes = cast<DenseResourceElementsAttr>(unwrap(attribute)).getData();
+  return {bytes.data(), bytes.size()};
+}
+
 void tirx_value_replace_uses_inside(MlirValue from, MlirValue to, MlirOperation ancestor) {
   unwrap(from).replaceUsesWithIf(
       unwrap(to), [&](OpOperand &use) { return unwrap(ancestor)->isAncestor(use.getOwner()); });

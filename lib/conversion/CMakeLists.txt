@@ -1,4 +1,5 @@
 add_library(tirx_conversion STATIC
+  fingerprint.c host_constants.c host_lifetimes.c
   host_plan.c host_values.c host_views.c host_writer.c to_nvvm.c
   nvvm/barriers.c nvvm/buffers.c nvvm/cluster.c nvvm/control.c nvvm/descriptors.c nvvm/elementwise.c nvvm/global.c
   nvvm/float8.c nvvm/scales.c

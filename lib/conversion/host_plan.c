@@ -1,6 +1,7 @@
 #include "conversion/host_plan.h"
 
 #include "analysis/cluster.h"
+#include "conversion/host_lifetimes.h"
 #include "conversion/host_writer.h"
 
 #include <inttypes.h>
@@ -12,8 +13,8 @@ enum { MAX_BUFFER_RANK = 16, MAX_NESTING = 256, MAX_PARAMETERS = 1024, MAX_TENSO
 
 typedef struct host_function {
   tirx_host_writer writer;
-  const tirx_host_kernel *kernels;
-  size_t kernel_count;
+  tirx_map kernels;    ///< of each launch
+  tirx_map sharers;    ///< of each workspace buffer's memory
   tirx_values results; ///< the returned allocations
   intptr_t declared_result_count;
 } host_function;
@@ -40,47 +41,6 @@ static const char *element_name(tirx_host_writer *writer, MlirOperation op, Mlir
             "%s cannot be passed to a kernel; use a scalar or a ranked memref of integers of 1, 8, "
             "16, 32 or 64 bits, or of floats of 8 to 64 bits",
             tirx_type_text(type).text);
-}
-
-typedef struct write_search {
-  MlirValue memref;
-  bool is_found;
-} write_search;
-
-static void note_write(unsigned effect, MlirValue value, void *user_data) {
-  write_search *search = user_data;
-  search->is_found |= (effect & TIRX_EFFECT_WRITE) && tirx_same(value, search->memref);
-}
-
-static void add_memref(tirx_arena *arena, tirx_values *aliases, tirx_map *seen, MlirValue value) {
-  if (!tirx_is_memref(value) || tirx_map_get(seen, value.ptr))
-    return;
-  tirx_map_set(arena, seen, value.ptr, value.ptr);
-  TIRX_PUSH(arena, aliases, value);
-}
-
-/// Any memref that an op makes from an alias, or yields it as, counts as one too.
-static bool is_written(tirx_arena *arena, MlirValue argument) {
-  tirx_values aliases = {0};
-  tirx_map seen = {0};
-  add_memref(arena, &aliases, &seen, argument);
-  for (intptr_t index = 0; index < aliases.count; ++index) {
-    write_search search = {aliases.items[index]};
-    tirx_ops users = tirx_users(arena, search.memref);
-    TIRX_EACH (user, users) {
-      if (!mlirOperationGetNumRegions(*user))
-        tirx_op_visit_effects(*user, note_write, &search);
-      if (search.is_found || tirx_is(*user, "tile.copy_out"))
-        return true;
-      MlirOperation maker = tirx_op_is_terminator(*user) ? tirx_parent(*user) : *user;
-      for (intptr_t result = 0; result < tirx_result_count(maker); ++result)
-        add_memref(arena, &aliases, &seen, tirx_result(maker, result));
-      if (tirx_is(maker, "scf.for"))
-        for (intptr_t carried = 0; carried < tirx_result_count(maker); ++carried)
-          add_memref(arena, &aliases, &seen, tirx_argument(tirx_body(maker, 0), 1 + carried));
-    }
-  }
-  return false;
 }
 
 static void print_extents(tirx_host_writer *writer, intptr_t rank, const int64_t *extents) {
@@ -136,10 +96,10 @@ static void declare_argument(tirx_host_writer *writer, MlirValue argument, intpt
   tirx_host_print(writer, "buffer %s %s", name, element);
   print_extents(writer, rank, sizes);
   print_layout(writer, writer->function, argument);
-  tirx_host_print(writer, "%s\n", is_written(arena, argument) ? " written" : "");
+  tirx_host_print(writer, "%s\n", tirx_host_is_written(arena, argument) ? " written" : "");
 }
 
-static void name_allocations(host_function *host) {
+static void name_results(host_function *host) {
   tirx_host_writer *writer = &host->writer;
   tirx_arena *arena = writer->run->arena;
   MlirBlock body = tirx_body(writer->function, 0);
@@ -159,12 +119,40 @@ static void name_allocations(host_function *host) {
                  tirx_arena_format(arena, "%%result%d", (int)position));
     TIRX_PUSH(arena, &host->results, result);
   }
+}
 
+static void name_workspaces(host_function *host) {
+  tirx_host_writer *writer = &host->writer;
+  tirx_arena *arena = writer->run->arena;
   tirx_ops ops = tirx_collect(arena, writer->function, NULL);
+  tirx_values buffers = {0};
   TIRX_EACH (op, ops)
-    if (is_allocation(*op) && !tirx_map_get(&writer->names, tirx_result(*op, 0).ptr))
-      tirx_map_set(arena, &writer->workspaces, tirx_result(*op, 0).ptr,
-                   tirx_host_new_name(writer, "workspace"));
+    if (is_allocation(*op) && !tirx_map_get(&writer->names, tirx_result(*op, 0).ptr) &&
+        !tirx_is_unused(tirx_result(*op, 0)))
+      TIRX_PUSH(arena, &buffers, tirx_result(*op, 0));
+  host->sharers = tirx_host_share_workspace(arena, writer->function, buffers);
+  TIRX_EACH (buffer, buffers) {
+    const tirx_values *sharers = tirx_map_get(&host->sharers, buffer->ptr);
+    const char *name = tirx_map_get(&writer->workspaces, sharers->items[0].ptr);
+    tirx_map_set(arena, &writer->workspaces, buffer->ptr,
+                 name ? name : tirx_host_new_name(writer, "workspace"));
+  }
+}
+
+static void declare_constants(tirx_host_writer *writer, const tirx_host_constants *constants) {
+  tirx_arena *arena = writer->run->arena;
+  tirx_ops uses = tirx_collect(arena, writer->function, "memref.get_global");
+  TIRX_EACH (use, uses) {
+    MlirValue memref = tirx_result(*use, 0);
+    element_name(writer, *use, tirx_type(memref)); // refuses odd widths
+    if (tirx_host_is_written(arena, memref))
+      tirx_fail(writer->run, *use, "this constant is written; copy it into a memref.alloc first");
+    const tirx_host_constant *place = tirx_map_get(&constants->places, memref.ptr);
+    const char *name = tirx_host_new_name(writer, "constant");
+    tirx_host_print(writer, "%s = constant %" PRId64 " %" PRId64 "\n", name, place->offset,
+                    place->bytes);
+    tirx_map_set(arena, &writer->workspaces, memref.ptr, name);
+  }
 }
 
 /// The plan declares results in their order, so earlier ones may have to come along.
@@ -260,10 +248,8 @@ static const char *write_parameter(tirx_host_writer *writer, MlirOperation launc
 
 static void write_launch(host_function *host, MlirOperation launch) {
   tirx_host_writer *writer = &host->writer;
-  const tirx_host_kernel *kernel = host->kernels;
-  while (kernel < host->kernels + host->kernel_count && kernel->launch.ptr != launch.ptr)
-    ++kernel;
-  if (kernel == host->kernels + host->kernel_count)
+  const tirx_host_kernel *kernel = tirx_map_get(&host->kernels, launch.ptr);
+  if (!kernel)
     tirx_fail(writer->run, launch, "this launch has not been turned into a kernel");
 
   tirx_term grid = tirx_operand_count(launch) ? tirx_host_scalar(writer, tirx_operand(launch, 0))
@@ -295,21 +281,39 @@ static void write_launch(host_function *host, MlirOperation launch) {
 
 //===-- Statements --------------------------------------------------------------------------===//
 
-static void write_allocation(host_function *host, MlirValue memref) {
-  tirx_host_writer *writer = &host->writer;
-  const char *name = tirx_map_get(&writer->workspaces, memref.ptr);
-  if (!name) {
-    declare_results_through(host, memref);
-    return;
-  }
-  if (tirx_is_unused(memref))
-    return;
+static tirx_term workspace_bytes(tirx_host_writer *writer, MlirValue memref) {
   element_name(writer, tirx_definition(memref), tirx_type(memref)); // refuses odd widths
   const tirx_host_view *view = tirx_host_view_of(writer, memref);
   tirx_term bytes = tirx_term_constant(view->element_bytes);
   for (intptr_t axis = 0; axis < view->rank; ++axis)
     bytes = tirx_term_apply(writer, "mul", bytes, view->sizes[axis]);
-  tirx_host_print(writer, "%s = workspace %s\n", name, tirx_term_text(writer, bytes));
+  return bytes;
+}
+
+/// The first buffer of those that share memory reserves enough for each of them.
+static void write_allocation(host_function *host, MlirValue memref) {
+  tirx_host_writer *writer = &host->writer;
+  if (tirx_map_get(&writer->names, memref.ptr)) {
+    declare_results_through(host, memref);
+    return;
+  }
+  const tirx_values *sharers = tirx_map_get(&host->sharers, memref.ptr);
+  if (!sharers || !tirx_same(sharers->items[0], memref))
+    return;
+  tirx_term bytes = workspace_bytes(writer, memref);
+  tirx_map counted = {0};
+  TIRX_EACH (sharer, *sharers) {
+    tirx_term own = workspace_bytes(writer, *sharer);
+    if (own.name && tirx_map_get(&counted, own.name))
+      continue;
+    if (own.name)
+      tirx_map_set(writer->run->arena, &counted, own.name, own.name);
+    if (sharer != sharers->items)
+      bytes = tirx_term_apply(writer, "max", bytes, own);
+  }
+  tirx_host_print(writer, "%s = workspace %s\n",
+                  (const char *)tirx_map_get(&writer->workspaces, memref.ptr),
+                  tirx_term_text(writer, bytes));
 }
 
 static void write_block(host_function *host, MlirBlock block);
@@ -364,18 +368,23 @@ static void write_block(host_function *host, MlirBlock block) {
 }
 
 MlirAttribute tirx_host_plan(tirx_run *run, MlirOperation function, const tirx_host_kernel *kernels,
-                             size_t kernel_count) {
-  host_function host = {
-      .writer = {run, function}, .kernels = kernels, .kernel_count = kernel_count};
+                             size_t kernel_count, const tirx_host_constants *constants) {
+  host_function host = {.writer = {run, function}};
   tirx_host_writer *writer = &host.writer;
-  tirx_host_print(writer, "tirx-plan 1\ntarget %s\nentry %s\n", run->target->name,
+  int version = constants->data.ptr ? 2 : 1; // the earliest that can say it all
+  tirx_host_print(writer, "tirx-plan %d\ntarget %s\nentry %s\n", version, run->target->name,
                   tirx_host_quote(writer, tirx_string(tirx_text(function, "sym_name"))));
-  for (size_t index = 0; index < kernel_count; ++index)
-    declare_kernel(writer, &kernels[index]);
+  for (size_t index = 0; index < kernel_count; ++index) {
+    tirx_map_set(run->arena, &host.kernels, kernels[index].launch.ptr, &kernels[index]);
+    if (!kernels[index].is_repeat)
+      declare_kernel(writer, &kernels[index]);
+  }
   MlirBlock body = tirx_body(function, 0);
   for (intptr_t position = 0; position < mlirBlockGetNumArguments(body); ++position)
     declare_argument(writer, tirx_argument(body, position), position);
-  name_allocations(&host);
+  declare_constants(writer, constants);
+  name_results(&host);
+  name_workspaces(&host);
   write_block(&host, body);
   return mlirStringAttrGet(run->context,
                            mlirStringRefCreate(writer->text.items, (size_t)writer->text.count));

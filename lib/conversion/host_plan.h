@@ -3,7 +3,7 @@
 #ifndef TIRX_CONVERSION_HOST_PLAN_H
 #define TIRX_CONVERSION_HOST_PLAN_H
 
-#include "ir/pass.h"
+#include "conversion/host_constants.h"
 
 enum { TIRX_HOST_TENSOR_MAP_MAX_RANK = 5 };
 
@@ -41,6 +41,7 @@ typedef struct tirx_host_label {
 typedef struct tirx_host_kernel {
   MlirOperation launch;
   MlirStringRef name; ///< in the PTX
+  bool is_repeat;     ///< an earlier launch has the same kernel
   int64_t threads;
   int64_t shared_bytes; ///< dynamic
   const tirx_host_parameter *parameters;
@@ -53,6 +54,6 @@ typedef struct tirx_host_kernel {
 /// `kernels` has an entry for each launch, whose body must still be in place: it shows which
 /// arguments are written. The plan belongs in a byte array in global memory, named "tirx_plan".
 MlirAttribute tirx_host_plan(tirx_run *run, MlirOperation function, const tirx_host_kernel *kernels,
-                             size_t kernel_count);
+                             size_t kernel_count, const tirx_host_constants *constants);
 
 #endif

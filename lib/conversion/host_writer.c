@@ -94,6 +94,8 @@ static bool fold(const char *operation, int64_t left, int64_t right, int64_t *ou
     return !__builtin_mul_overflow(left, right, out_value);
   if (strcmp(operation, "and") == 0)
     *out_value = left & right;
+  else if (strcmp(operation, "max") == 0)
+    *out_value = tirx_max(left, right);
   else if (strcmp(operation, "eq") == 0)
     *out_value = left == right;
   else if (strcmp(operation, "lt") == 0)

@@ -37,7 +37,7 @@ typedef struct tirx_host_writer {
   int name_count;
   tirx_map remembered;
   tirx_map names;      ///< of the arguments and the returned allocations
-  tirx_map workspaces; ///< the names of the other allocations
+  tirx_map workspaces; ///< the names of the other allocations, and of constants
 } tirx_host_writer;
 
 // host_writer.c: text and arithmetic.

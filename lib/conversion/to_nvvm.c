@@ -1,9 +1,11 @@
 // Outlines each launch as a kernel, and leaves the host function behind as a launch plan.
 #include "analysis/budget.h"
 #include "analysis/launch.h"
+#include "conversion/fingerprint.h"
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 #include "conversion/passes.h"
+#include "runtime/attachment.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
@@ -27,8 +29,15 @@ static void check_launch(tirx_run *run, MlirOperation launch) {
               TIRX_MIN_TENSOR_COLUMNS, run->target->name, run->target->tensor_columns);
 }
 
+typedef struct {
+  tirx_run *run;
+  tirx_map symbols; // The name attributes that are taken.
+  tirx_map kernels; // The first tirx_host_kernel with each fingerprint.
+} outliner;
+
 // A PTX identifier that no other symbol has.
-static const char *kernel_name(tirx_run *run, MlirOperation launch) {
+static const char *kernel_name(const outliner *o, MlirOperation launch) {
+  tirx_run *run = o->run;
   const char *stated = tirx_text(launch, "name");
   bool is_plain = (*stated >= 'a' && *stated <= 'z') || (*stated >= 'A' && *stated <= 'Z');
   is_plain &= strcmp(stated, "WARP_SZ") != 0; // PTX's one predefined name without a %.
@@ -39,18 +48,15 @@ static const char *kernel_name(tirx_run *run, MlirOperation launch) {
       *letter = '_';
   const char *name = base;
   for (int suffix = 1;; ++suffix) {
-    MlirOperation holder =
-        tirx_symbol_lookup(run->module, mlirFlatSymbolRefAttrGet(run->context, tirx_string(name)));
-    if (!holder.ptr)
+    if (!tirx_map_get(&o->symbols, mlirStringAttrGet(run->context, tirx_string(name)).ptr))
       return name;
     name = tirx_arena_format(run->arena, "%s_%d", base, suffix);
   }
 }
 
-static void start_kernel(tirx_kernel *k) {
+static void start_kernel(tirx_kernel *k, const char *name) {
   tirx_run *run = k->run;
   int warps = (int)tirx_integer(k->launch, "warps", 0);
-  const char *name = kernel_name(run, k->launch);
   tirx_builder b = tirx_before(run, k->launch);
   b = tirx_at_end(&b, tirx_body(run->module, 0));
   k->function = tirx_create(&b, "llvm.func", TIRX_NONE, TIRX_NONE, 1);
@@ -103,10 +109,11 @@ static tirx_host_label label_of(MlirOperation op) {
   return label;
 }
 
-static tirx_host_kernel convert_launch(tirx_run *run, MlirOperation launch) {
+static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const char *name,
+                                    tirx_host_kernel *out_kernel) {
   check_launch(run, launch);
   tirx_kernel k = {.run = run, .launch = launch, .cluster = tirx_cluster_of(launch)};
-  start_kernel(&k);
+  start_kernel(&k, name);
   tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
   bool has_tensor_memory = tirx_integer(launch, "tensor_columns", 0);
   if (has_tensor_memory)
@@ -123,15 +130,56 @@ static tirx_host_kernel convert_launch(tirx_run *run, MlirOperation launch) {
   TIRX_EACH (op, ops)
     if (*tirx_text(*op, "name") && label_of(*op).count)
       TIRX_PUSH(run->arena, &labels, label_of(*op));
-  return (tirx_host_kernel){.launch = launch,
-                            .name = tirx_string(tirx_text(k.function, "sym_name")),
-                            .threads = (int64_t)k.team.warps * TIRX_WARP_LANES,
-                            .shared_bytes = tirx_integer(launch, "shared_bytes", 0) +
-                                            (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0),
-                            .parameters = k.parameters.items,
-                            .parameter_count = (size_t)k.parameters.count,
-                            .labels = labels.items,
-                            .label_count = (size_t)labels.count};
+  *out_kernel =
+      (tirx_host_kernel){.launch = launch,
+                         .name = tirx_string(tirx_text(k.function, "sym_name")),
+                         .threads = (int64_t)k.team.warps * TIRX_WARP_LANES,
+                         .shared_bytes = tirx_integer(launch, "shared_bytes", 0) +
+                                         (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0),
+                         .parameters = k.parameters.items,
+                         .parameter_count = (size_t)k.parameters.count,
+                         .labels = labels.items,
+                         .label_count = (size_t)labels.count};
+  return k.function;
+}
+
+static void *copy_items(tirx_arena *arena, const void *items, size_t count, size_t item_size) {
+  void *copy = tirx_arena_allocate(arena, count, item_size);
+  return count ? memcpy(copy, items, count * item_size) : copy;
+}
+
+typedef struct {
+  outliner *outliner;
+  tirx_host_kernel *kernel;
+} outlining;
+
+// A launch whose code an earlier one has already gets that kernel, with its own parameters.
+static void outline(tirx_run *scratch, void *user_data) {
+  outliner *o = ((outlining *)user_data)->outliner;
+  tirx_host_kernel *kernel = ((outlining *)user_data)->kernel;
+  tirx_arena *arena = o->run->arena;
+  MlirOperation function =
+      convert_launch(scratch, kernel->launch, kernel_name(o, kernel->launch), kernel);
+  kernel->parameters =
+      copy_items(arena, kernel->parameters, kernel->parameter_count, sizeof *kernel->parameters);
+  kernel->labels = copy_items(arena, kernel->labels, kernel->label_count, sizeof *kernel->labels);
+  const void *fingerprint = tirx_fingerprint(scratch, function);
+  const tirx_host_kernel *first = tirx_map_get(&o->kernels, fingerprint);
+  if (first && first->shared_bytes == kernel->shared_bytes) {
+    kernel->name = first->name;
+    kernel->is_repeat = true;
+    mlirOperationDestroy(function);
+    return;
+  }
+  tirx_map_set(arena, &o->kernels, fingerprint, kernel);
+  tirx_map_set(arena, &o->symbols, tirx_attr(function, "sym_name").ptr, kernel);
+}
+
+static void create_byte_array(tirx_run *run, const char *name, MlirAttribute string) {
+  MlirType byte = mlirIntegerTypeGet(run->context, 8);
+  tirx_create_global(run, name,
+                     mlirLLVMArrayTypeGet(byte, (unsigned)mlirStringAttrGetValue(string).length),
+                     TIRX_GLOBAL_POINTER, string);
 }
 
 static void convert_module(tirx_run *run) {
@@ -142,23 +190,29 @@ static void convert_module(tirx_run *run) {
     tirx_fail(run, functions.items[1],
               "there must be one function left; run --tirx-normalize first");
   MlirOperation host = functions.items[0];
-  // Its name is free for a kernel to take.
-  const char *entry = tirx_text(host, "sym_name");
-  tirx_set_text(host, "sym_name", "tirx_host");
+  tirx_host_constants constants = tirx_host_pack_constants(run, host);
+  tirx_ops globals = tirx_collect(run->arena, run->module, "memref.global");
+  TIRX_EACH (global, globals)
+    mlirOperationDestroy(*global);
+  outliner o = {run};
+  TIRX_EACH_OP (op, tirx_body(run->module, 0))
+    if (op.ptr != host.ptr && tirx_has(op, "sym_name"))
+      tirx_map_set(run->arena, &o.symbols, tirx_attr(op, "sym_name").ptr, op.ptr);
   MlirType byte = mlirIntegerTypeGet(run->context, 8);
   tirx_set_integer(tirx_create_global(run, shared_symbol, mlirLLVMArrayTypeGet(byte, 0),
                                       TIRX_SHARED_POINTER, mlirAttributeGetNull()),
                    "alignment", SHARED_ALIGNMENT);
   tirx_ops launches = tirx_collect(run->arena, host, "tile.launch");
   tirx_host_kernel *kernels = TIRX_NEW(run->arena, tirx_host_kernel, launches.count);
-  for (intptr_t i = 0; i < launches.count; ++i)
-    kernels[i] = convert_launch(run, launches.items[i]);
-  tirx_set_text(host, "sym_name", entry);
-  MlirAttribute plan = tirx_host_plan(run, host, kernels, (size_t)launches.count);
+  for (intptr_t i = 0; i < launches.count; ++i) {
+    kernels[i].launch = launches.items[i];
+    tirx_with_scratch(run, outline, &(outlining){&o, &kernels[i]});
+  }
+  MlirAttribute plan = tirx_host_plan(run, host, kernels, (size_t)launches.count, &constants);
   mlirOperationDestroy(host);
-  tirx_create_global(run, "tirx_plan",
-                     mlirLLVMArrayTypeGet(byte, (unsigned)mlirStringAttrGetValue(plan).length),
-                     TIRX_GLOBAL_POINTER, plan);
+  if (constants.data.ptr)
+    create_byte_array(run, TIRX_DATA_SYMBOL, constants.data);
+  create_byte_array(run, "tirx_plan", plan);
   tirx_run_upstream(run, "cse,convert-scf-to-cf,convert-math-to-llvm,convert-arith-to-llvm,"
                          "convert-cf-to-llvm,reconcile-unrealized-casts");
 }
@@ -175,7 +229,8 @@ const tirx_pass_def tirx_to_nvvm_pass = {
         "widths, TMA boxes, matrix descriptors and the use of `stmatrix` follow from the layouts; "
         "a "
         "layout that its instruction cannot use is an error. The host function becomes the launch "
-        "plan, in the global `tirx_plan`. Stock `mlir-opt` reads the result.",
+        "plan, in the global `tirx_plan`, and its constants the global `tirx_data`. Launches with "
+        "the same code share one function. Stock `mlir-opt` reads the result.",
     .options = {TIRX_ARCH_OPTION},
     .run = run_to_nvvm,
 };

@@ -3,6 +3,7 @@
 #include "emit/assembler.h"
 #include "emit/backend.h"
 #include "ir/pass.h"
+#include "runtime/attachment.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -109,6 +110,27 @@ static bool emit_code(tirx_pass *pass, MlirOperation module, tirx_emit_stage sta
   return succeeded;
 }
 
+// Takes constants that are too large for LLVM and ptxas out of the module.
+static MlirStringRef detach_constants(MlirOperation module) {
+  MlirOperation global =
+      tirx_symbol_lookup(module, mlirFlatSymbolRefAttrGet(mlirOperationGetContext(module),
+                                                          tirx_string(TIRX_DATA_SYMBOL)));
+  MlirAttribute value = global.ptr ? tirx_attr(global, "value") : mlirAttributeGetNull();
+  if (!value.ptr || !mlirAttributeIsAString(value) ||
+      mlirStringAttrGetValue(value).length <= TIRX_MAX_INLINE_DATA_BYTES)
+    return (MlirStringRef){0};
+  mlirOperationDestroy(global);
+  return mlirStringAttrGetValue(value);
+}
+
+static void attach_constants(tirx_bytes *code, MlirStringRef data) {
+  tirx_attachment_footer footer = {data.length, TIRX_ATTACHMENT_VERSION};
+  memcpy(footer.magic, TIRX_ATTACHMENT_MAGIC, sizeof footer.magic);
+  tirx_bytes_append(code, "", 1);
+  tirx_bytes_append(code, data.data, data.length);
+  tirx_bytes_append(code, &footer, sizeof footer);
+}
+
 // Nobody reads the module once code is out, and an empty one is quick to verify and print.
 static void empty_module(MlirOperation module) {
   MlirRegion spent = mlirRegionCreate();
@@ -122,8 +144,12 @@ static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
   if (!run_passes(pass, module, &driver->request))
     return false;
   if (driver->request.stage > TIRX_EMIT_NVVM) {
-    if (!emit_code(pass, module, driver->request.stage, &driver->output))
+    tirx_emit_stage stage = driver->request.stage;
+    MlirStringRef constants = detach_constants(module);
+    if (!emit_code(pass, module, stage, &driver->output))
       return false;
+    if (constants.length && (stage == TIRX_EMIT_PTX || stage == TIRX_EMIT_CUBIN))
+      attach_constants(&driver->output, constants);
     empty_module(module);
   } else if (driver->prints_mlir) {
     mlirOperationPrint(module, tirx_bytes_collect, &driver->output);

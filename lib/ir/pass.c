@@ -25,6 +25,34 @@ void tirx_run_upstream(tirx_run *run, const char *pipeline) {
     tirx_abandon(run);
 }
 
+static __attribute__((noinline)) int
+attempt_step(tirx_run *scratch, void (*body)(tirx_run *scratch, void *user_data), void *user_data) {
+  switch (setjmp(*scratch->failure)) {
+  case 0:
+    body(scratch, user_data);
+    return 0;
+  case TIRX_ARENA_EXHAUSTED:
+    return TIRX_ARENA_EXHAUSTED;
+  default:
+    return 1;
+  }
+}
+
+void tirx_with_scratch(tirx_run *run, void (*body)(tirx_run *scratch, void *user_data),
+                       void *user_data) {
+  jmp_buf failure, *outer = run->arena->exhausted;
+  tirx_arena arena = {.exhausted = &failure};
+  tirx_run scratch = *run;
+  scratch.arena = &arena;
+  scratch.failure = &failure;
+  run->arena->exhausted = &failure;
+  int outcome = attempt_step(&scratch, body, user_data);
+  run->arena->exhausted = outer;
+  tirx_arena_release(&arena);
+  if (outcome)
+    longjmp(*run->failure, outcome);
+}
+
 static void settle_target(tirx_run *run) {
   int64_t version = tirx_integer(run->module, "tile.version", TIRX_IR_VERSION);
   if (version != TIRX_IR_VERSION)

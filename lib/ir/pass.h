@@ -32,6 +32,9 @@ bool tirx_run_pass(tirx_pass *pass, MlirOperation module, void (*body)(tirx_run 
 _Noreturn void tirx_fail(tirx_run *run, MlirOperation op, const char *format, ...) TIRX_PRINTF(3);
 // Abandons the pass after an error that has been emitted already.
 _Noreturn void tirx_abandon(tirx_run *run);
+// Runs `body` with an arena that is released when it returns, for one of many similar steps.
+void tirx_with_scratch(tirx_run *run, void (*body)(tirx_run *scratch, void *user_data),
+                       void *user_data);
 // Runs upstream passes on the module, and abandons the pass if they fail.
 void tirx_run_upstream(tirx_run *run, const char *pipeline);
 

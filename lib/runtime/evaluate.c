@@ -88,6 +88,8 @@ static tirx_plan_value value_of(const tirx_evaluation *evaluation,
   if (statement->opcode == TIRX_PLAN_RESIDENT_CLUSTERS)
     return facts ? known(facts->resident_clusters[statement->subject]) : unknown;
   tirx_plan_value left = operand(evaluation, statement, 0);
+  if (statement->opcode == TIRX_PLAN_CONSTANT)
+    return facts ? known((int64_t)((uintptr_t)facts->data + (uint64_t)left.value)) : unknown;
   tirx_plan_value right = operand(evaluation, statement, 1);
   if (!left.is_known)
     return unknown;

@@ -10,6 +10,7 @@
 typedef struct tirx_device_facts {
   int64_t sm_count;
   int64_t *resident_clusters; ///< for each kernel
+  void *data;                 ///< the program's constants, in device memory
 } tirx_device_facts;
 
 enum { TIRX_EVALUATION_INLINE_SLOTS = 512 };

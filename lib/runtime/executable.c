@@ -39,6 +39,14 @@ static tirx_error *check_launch_matches_kernel(const tirx_executable *executable
   return NULL;
 }
 
+static tirx_error *upload_constants(tirx_executable *executable, const tirx_program *program) {
+  size_t size = (size_t)program->plan->data_size;
+  if (!size)
+    return NULL;
+  TIRX_RETURN_IF_ERROR(tirx_device_allocate(executable->device, size, &executable->facts.data));
+  return tirx_device_write(executable->device, executable->facts.data, program->data, size);
+}
+
 tirx_error *tirx_executable_create(const tirx_program *program, tirx_device *device,
                                    tirx_executable **out_executable) {
   const tirx_plan *plan = program->plan;
@@ -55,6 +63,8 @@ tirx_error *tirx_executable_create(const tirx_program *program, tirx_device *dev
   for (uint32_t index = 0; !error && index < plan->statements.count; ++index)
     if (plan->statements.items[index].opcode == TIRX_PLAN_LAUNCH)
       error = check_launch_matches_kernel(executable, &plan->statements.items[index]);
+  if (!error)
+    error = tirx_error_within(upload_constants(executable, program), "the program's constants");
   if (error)
     tirx_executable_destroy(executable);
   else
@@ -65,6 +75,8 @@ tirx_error *tirx_executable_create(const tirx_program *program, tirx_device *dev
 void tirx_executable_destroy(tirx_executable *executable) {
   if (executable && executable->module)
     executable->device->methods->unload(executable->device, executable->module);
+  if (executable)
+    tirx_device_free(executable->device, executable->facts.data);
   free(executable);
 }
 

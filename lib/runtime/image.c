@@ -1,16 +1,15 @@
 #include "runtime/image.h"
 
+#include "runtime/attachment.h"
 #include "runtime/error.h"
 #include "runtime/plan.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static tirx_error *copy_text(const void *bytes, size_t size, char **out_text, size_t *out_size) {
-  const char *terminator = memchr(bytes, '\0', size);
-  if (terminator)
-    size = (size_t)(terminator - (const char *)bytes);
+static tirx_error *copy_bytes(const void *bytes, size_t size, char **out_text, size_t *out_size) {
   char *text = calloc(size + 1, 1);
   if (!text)
     return tirx_error_out_of_memory();
@@ -81,7 +80,8 @@ static const char *section_bytes(const char *image, size_t index, uint64_t offse
   return image + section.sh_offset + offset;
 }
 
-static tirx_error *find_cubin_plan(const char *image, char **out_text, size_t *out_size) {
+static tirx_error *find_cubin_array(const char *image, const char *wanted, char **out_text,
+                                    size_t *out_size) {
   for (size_t index = 0; index < header_of(image).e_shnum; ++index) {
     Elf64_Shdr table = section_of(image, index);
     if (table.sh_type != SHT_SYMTAB)
@@ -89,12 +89,11 @@ static tirx_error *find_cubin_plan(const char *image, char **out_text, size_t *o
     for (size_t entry = 0; entry < table.sh_size / sizeof(Elf64_Sym); ++entry) {
       Elf64_Sym symbol;
       memcpy(&symbol, image + table.sh_offset + entry * sizeof symbol, sizeof symbol);
-      const char *name =
-          section_bytes(image, table.sh_link, symbol.st_name, sizeof TIRX_PLAN_SYMBOL);
-      if (!name || memcmp(name, TIRX_PLAN_SYMBOL, sizeof TIRX_PLAN_SYMBOL) != 0)
+      const char *name = section_bytes(image, table.sh_link, symbol.st_name, strlen(wanted) + 1);
+      if (!name || memcmp(name, wanted, strlen(wanted) + 1) != 0)
         continue;
       const char *bytes = section_bytes(image, symbol.st_shndx, symbol.st_value, symbol.st_size);
-      return bytes ? copy_text(bytes, symbol.st_size, out_text, out_size) : damaged_cubin();
+      return bytes ? copy_bytes(bytes, symbol.st_size, out_text, out_size) : damaged_cubin();
     }
     break; // an ELF file has one symbol table
   }
@@ -185,11 +184,12 @@ static bool scan_initializer(ptx_scanner *scanner, char *out_bytes, size_t *out_
   return token_is(scanner, "}");
 }
 
-static tirx_error *find_ptx_plan(const char *text, size_t size, char **out_text, size_t *out_size) {
+static tirx_error *find_ptx_array(const char *text, size_t size, const char *wanted,
+                                  char **out_text, size_t *out_size) {
   ptx_scanner scanner = {text, text, text + size};
   bool follows_byte_type = false;
   while (scan(&scanner)) {
-    if (!follows_byte_type || !token_is(&scanner, TIRX_PLAN_SYMBOL)) {
+    if (!follows_byte_type || !token_is(&scanner, wanted)) {
       follows_byte_type = token_is(&scanner, ".b8") || token_is(&scanner, ".u8");
       continue;
     }
@@ -198,8 +198,8 @@ static tirx_error *find_ptx_plan(const char *text, size_t size, char **out_text,
       return tirx_error_out_of_memory();
     size_t count = 0;
     tirx_error *error = scan_initializer(&scanner, bytes, &count)
-                            ? copy_text(bytes, count, out_text, out_size)
-                            : tirx_error_format("'" TIRX_PLAN_SYMBOL "' is not a list of bytes");
+                            ? copy_bytes(bytes, count, out_text, out_size)
+                            : tirx_error_format("'%s' is not a list of bytes", wanted);
     free(bytes);
     return error;
   }
@@ -214,11 +214,53 @@ bool tirx_image_find_ptx_target(const char *text, size_t size, size_t capacity, 
   return false;
 }
 
+//===-- Either ------------------------------------------------------------------------------===//
+
+tirx_error *tirx_image_code_size(const void *image, size_t size, size_t *out_size) {
+  tirx_attachment_footer footer = {0};
+  if (size > sizeof footer)
+    memcpy(&footer, (const char *)image + size - sizeof footer, sizeof footer);
+  if (memcmp(footer.magic, TIRX_ATTACHMENT_MAGIC, sizeof footer.magic) != 0) {
+    *out_size = size;
+    return NULL;
+  }
+  if (footer.version != TIRX_ATTACHMENT_VERSION)
+    return tirx_error_format("the constants have version %" PRIu64
+                             ", and this runtime reads version "
+                             "%d; update the runtime, or compile the program again",
+                             footer.version, TIRX_ATTACHMENT_VERSION);
+  size -= sizeof footer;
+  if (footer.data_size >= size || ((const char *)image)[size - footer.data_size - 1] != '\0')
+    return tirx_error_format("the constants after the code are damaged; compile the program again");
+  *out_size = size - footer.data_size - 1;
+  return NULL;
+}
+
+static tirx_error *find_array(const void *code, size_t size, const char *wanted, char **out_bytes,
+                              size_t *out_size) {
+  *out_bytes = NULL;
+  if (!tirx_image_is_cubin(code, size))
+    return find_ptx_array(code, size, wanted, out_bytes, out_size);
+  TIRX_RETURN_IF_ERROR(tirx_image_check_cubin(code, size));
+  return find_cubin_array(code, wanted, out_bytes, out_size);
+}
+
 tirx_error *tirx_image_find_plan(const void *image, size_t size, char **out_text,
                                  size_t *out_size) {
   *out_text = NULL;
-  if (!tirx_image_is_cubin(image, size))
-    return find_ptx_plan(image, size, out_text, out_size);
-  TIRX_RETURN_IF_ERROR(tirx_image_check_cubin(image, size));
-  return find_cubin_plan(image, out_text, out_size);
+  TIRX_RETURN_IF_ERROR(tirx_image_code_size(image, size, &size));
+  TIRX_RETURN_IF_ERROR(find_array(image, size, TIRX_PLAN_SYMBOL, out_text, out_size));
+  if (*out_text)
+    *out_size = strlen(*out_text);
+  return NULL;
+}
+
+tirx_error *tirx_image_find_data(const void *image, size_t size, char **out_data,
+                                 size_t *out_size) {
+  size_t code_size = 0;
+  TIRX_RETURN_IF_ERROR(tirx_image_code_size(image, size, &code_size));
+  if (code_size == size)
+    return find_array(image, size, TIRX_DATA_SYMBOL, out_data, out_size);
+  return copy_bytes((const char *)image + code_size + 1,
+                    size - code_size - 1 - sizeof(tirx_attachment_footer), out_data, out_size);
 }

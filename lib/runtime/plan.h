@@ -20,7 +20,7 @@
 #define TIRX_PLAN_SYMBOL "tirx_plan"
 
 enum {
-  TIRX_PLAN_VERSION = 1,
+  TIRX_PLAN_VERSION = 2,
   TIRX_PLAN_MAX_BYTES = 16 << 20,
   TIRX_PLAN_MAX_NESTING = 256,
   TIRX_PLAN_MAX_LAUNCH_PARAMETERS = 1024,
@@ -59,6 +59,7 @@ typedef enum tirx_plan_opcode {
   TIRX_PLAN_SM_COUNT,          //
   TIRX_PLAN_RESIDENT_CLUSTERS, // of kernel `subject`
   TIRX_PLAN_WORKSPACE,         // bytes
+  TIRX_PLAN_CONSTANT,          // offset
   TIRX_PLAN_RESULT,            // the sizes of result `subject`
   TIRX_PLAN_CHECK,             // condition
   TIRX_PLAN_IF,                // condition; `subject` is its TIRX_PLAN_ELSE
@@ -145,6 +146,7 @@ typedef struct tirx_plan {
   char *words; ///< owns every string below
   const char *target;
   const char *entry;
+  int64_t data_size; ///< the bytes of the program's data that its constants reach
   TIRX_PLAN_LIST(tirx_plan_binding) arguments;
   TIRX_PLAN_LIST(tirx_plan_binding) results;
   TIRX_PLAN_LIST(tirx_plan_kernel) kernels;

@@ -298,12 +298,29 @@ static const struct {
     {"workspace", TIRX_PLAN_WORKSPACE, 1},
 };
 
+static void parse_constant(plan_parser *parser, const char *name) {
+  tirx_plan_reader *reader = parser->reader;
+  int64_t offset = tirx_plan_reader_integer(reader, 0, INT64_MAX / 2);
+  int64_t end = offset + tirx_plan_reader_integer(reader, 0, INT64_MAX / 2);
+  if (end > parser->plan->data_size)
+    parser->plan->data_size = end;
+  tirx_plan_statement statement = {.opcode = TIRX_PLAN_CONSTANT};
+  statement.operands[0] = add_slot(parser, (tirx_plan_value){offset, true});
+  statement.result = add_slot(parser, (tirx_plan_value){0});
+  tirx_plan_reader_define(reader, (tirx_plan_name){name, TIRX_PLAN_NAME_VALUE, statement.result});
+  add_statement(parser, statement);
+}
+
 static void parse_definition(plan_parser *parser) {
   tirx_plan_reader *reader = parser->reader;
   const char *name = parse_new_name(reader);
   tirx_plan_reader_expect(reader, "=");
   if (tirx_plan_reader_accept(reader, "tensor_map")) {
     parse_tensor_map(parser, name);
+    return;
+  }
+  if (tirx_plan_reader_accept(reader, "constant")) {
+    parse_constant(parser, name);
     return;
   }
   for (size_t index = 0; index < sizeof operations / sizeof *operations; ++index) {

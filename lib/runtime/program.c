@@ -4,11 +4,27 @@
 #include "runtime/evaluate.h"
 #include "runtime/image.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-tirx_error *tirx_program_create_with_plan(const void *image, size_t size, const char *plan_text,
+static tirx_error *read_constants(tirx_program *program, const void *image, size_t size) {
+  if (!program->plan->data_size)
+    return NULL;
+  size_t data_size = 0;
+  TIRX_RETURN_IF_ERROR(tirx_image_find_data(image, size, &program->data, &data_size));
+  if (data_size < (uint64_t)program->plan->data_size)
+    return tirx_error_format("the program needs %" PRId64 " bytes of constants and holds %zu; the "
+                             "file is truncated, or was saved as text",
+                             program->plan->data_size, data_size);
+  return NULL;
+}
+
+tirx_error *tirx_program_create_with_plan(const void *file, size_t file_size, const char *plan_text,
                                           size_t plan_size, tirx_program **out_program) {
+  const void *image = file;
+  size_t size = 0;
+  TIRX_RETURN_IF_ERROR(tirx_image_code_size(file, file_size, &size));
   bool is_cubin = tirx_image_is_cubin(image, size);
   if (is_cubin) {
     TIRX_RETURN_IF_ERROR(tirx_image_check_cubin(image, size));
@@ -27,6 +43,8 @@ tirx_error *tirx_program_create_with_plan(const void *image, size_t size, const 
   program->is_cubin = is_cubin;
   program->name = "ptx";
   tirx_error *error = tirx_plan_parse(plan_text, plan_size, &program->plan);
+  if (!error)
+    error = read_constants(program, file, file_size);
   if (error)
     tirx_program_destroy(program);
   else
@@ -53,6 +71,7 @@ void tirx_program_destroy(tirx_program *program) {
     return;
   tirx_plan_destroy(program->plan);
   free(program->image);
+  free(program->data);
   free(program);
 }
 

@@ -21,14 +21,17 @@ void tirx_require_array_type(tirx_run *run, MlirOperation op, MlirType type) {
   tirx_require_element_type(run, op, tirx_element(type));
 }
 
+void tirx_require_array_types(tirx_run *run, MlirOperation op) {
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    tirx_require_array_type(run, op, tirx_type(tirx_operand(op, i)));
+  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
+    tirx_require_array_type(run, op, tirx_type(tirx_result(op, i)));
+}
+
 void tirx_require_buffer(tirx_run *run, MlirValue value) {
   if (tirx_is_memref(value))
     return;
   MlirOperation op = tirx_definition(value);
-  if (tirx_is(op, "arith.constant"))
-    tirx_fail(run, op,
-              "an 'arith.constant' tensor whose elements differ is not supported; pass it as an "
-              "argument");
   tirx_fail(run, op, "the result of '%s' cannot be the operand of a linalg or tensor op",
             tirx_op_name(op));
 }
@@ -123,6 +126,61 @@ MlirValue tirx_root_buffer(MlirValue memref) {
        op = tirx_definition(memref))
     memref = tirx_operand(op, 0);
   return memref;
+}
+
+// The program order of a function's constants numbers them, after any names that are taken.
+static MlirAttribute new_constant_name(tirx_run *run, const tirx_map *taken, long *next_number) {
+  for (;;) {
+    const char *text = tirx_arena_format(run->arena, "constant%ld", (*next_number)++);
+    MlirAttribute name = mlirStringAttrGet(run->context, tirx_string(text));
+    if (!tirx_map_get(taken, name.ptr))
+      return name;
+  }
+}
+
+static MlirValue store_constant(tirx_run *run, MlirOperation constant, MlirAttribute name) {
+  MlirType tensor = tirx_type(tirx_result(constant, 0));
+  tirx_require_array_type(run, constant, tensor);
+  tirx_builder b = tirx_before(run, tirx_enclosing(constant, "func.func"));
+  b.location = mlirOperationGetLocation(constant);
+  MlirOperation global = tirx_op(&b, "memref.global", TIRX_NONE);
+  tirx_set(global, "sym_name", name);
+  tirx_set_text(global, "sym_visibility", "private");
+  tirx_set_flag(global, "constant");
+  tirx_set(global, "type", mlirTypeAttrGet(dense_type(tensor)));
+  tirx_set(global, "initial_value", tirx_attr(constant, "value"));
+  b = tirx_before(run, constant);
+  MlirValue memref = tirx_value(&b, "memref.get_global", dense_type(tensor), TIRX_NONE);
+  tirx_set(tirx_definition(memref), "name",
+           mlirFlatSymbolRefAttrGet(run->context, mlirStringAttrGetValue(name)));
+  return memref;
+}
+
+void tirx_store_constants(tirx_run *run, MlirOperation function) {
+  tirx_map taken = {0};
+  TIRX_EACH_OP (op, tirx_body(run->module, 0))
+    if (tirx_has(op, "sym_name"))
+      tirx_map_set(run->arena, &taken, tirx_attr(op, "sym_name").ptr, op.ptr);
+  long number = 0;
+  MlirBlock body = tirx_body(function, 0);
+  TIRX_EACH_OP (op, body) {
+    if (!tirx_is(op, "arith.constant") || !tirx_is_tile(tirx_result(op, 0)) ||
+        tirx_is_uniform(tirx_result(op, 0)))
+      continue;
+    MlirValue memref = {0};
+    tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
+    TIRX_EACH (user, users) {
+      MlirOperation outermost = tirx_ancestor_in(*user, body);
+      if (!tirx_is_array_op(outermost) && !tirx_is(outermost, "func.return") &&
+          !tirx_is(outermost, "scf.execute_region"))
+        continue;
+      if (!memref.ptr)
+        memref = store_constant(run, op, new_constant_name(run, &taken, &number));
+      for (intptr_t i = 0; i < tirx_operand_count(*user); ++i)
+        if (tirx_same(tirx_operand(*user, i), tirx_result(op, 0)))
+          mlirOperationSetOperand(*user, i, memref);
+    }
+  }
 }
 
 static MlirValue copy_of(tirx_builder *b, MlirValue array, bool is_result) {
@@ -289,12 +347,17 @@ static const struct {
 };
 
 // Each result needs a buffer of its own, so an argument, a view or a repeated value is copied.
+// A scalar is returned in a buffer of rank 0.
 static void bufferize_return(tirx_builder *b, MlirOperation op) {
   tirx_map returned = {0};
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     MlirValue value = tirx_operand(op, i);
-    if (!mlirTypeIsAShaped(tirx_type(value)))
-      tirx_fail(b->run, op, "result %ld is a scalar; return it in a tensor of rank 0", (long)i);
+    if (!mlirTypeIsAShaped(tirx_type(value))) {
+      MlirValue buffer =
+          tirx_allocate_array(b, tirx_tile_type(&(tirx_shape){0}, tirx_type(value)), NULL, true);
+      tirx_generic_create_copy(b, value, buffer);
+      value = buffer;
+    }
     while (tirx_is(tirx_definition(value), "memref.cast"))
       value = tirx_operand(tirx_definition(value), 0);
     MlirOperation source = tirx_definition(value);

@@ -10,6 +10,7 @@
 // Located errors for what no kernel can work on.
 void tirx_require_element_type(tirx_run *run, MlirOperation op, MlirType type);
 void tirx_require_array_type(tirx_run *run, MlirOperation op, MlirType type);
+void tirx_require_array_types(tirx_run *run, MlirOperation op);
 void tirx_require_buffer(tirx_run *run, MlirValue value);
 
 // A memref of the shape and element of `shaped`, with any strides and offset.
@@ -26,6 +27,9 @@ MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result);
 bool tirx_is_returned(tirx_arena *arena, MlirValue tensor);
 // The argument or allocation that a memref is a view of.
 MlirValue tirx_root_buffer(MlirValue memref);
+
+// Gives array ops a memref.global in place of each constant tensor whose elements differ.
+void tirx_store_constants(tirx_run *run, MlirOperation function);
 
 // Replaces a tensor op by views, and by generics that copy, all of them before it. Returns false,
 // having done nothing, for an op that it does not know.

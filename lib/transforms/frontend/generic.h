@@ -15,7 +15,8 @@ MlirOperation tirx_host_function(tirx_run *run);
 bool tirx_is_array_op(MlirOperation op);
 // Whether it does so wherever it stands. A kernel may apply a few tensor ops to its tiles.
 bool tirx_is_only_for_arrays(MlirOperation op);
-// Whether the function takes or returns tensors, or its own block has ops only for arrays.
+// Whether the function takes tensors, returns tensors or scalars, or its own block has ops only for
+// arrays.
 bool tirx_is_array_program(MlirOperation function);
 
 static inline bool tirx_is_generic(MlirOperation op) { return tirx_is(op, "linalg.generic"); }

@@ -1,4 +1,5 @@
 // tirx-normalize: leaves one function, whose structured ops are all linalg.generic.
+#include "transforms/frontend/decompose.h"
 #include "transforms/frontend/generic.h"
 #include "transforms/passes.h"
 
@@ -87,8 +88,9 @@ static void normalize_module(tirx_run *run) {
   // Next to tile ops, arithmetic on tensors is arithmetic on tiles.
   if (!has_tile_ops(run, entry))
     tirx_run_upstream(run, "canonicalize,convert-elementwise-to-linalg");
-  tirx_run_upstream(run, "convert-tensor-to-linalg,canonicalize,linalg-generalize-named-ops,"
-                         "canonicalize,cse");
+  tirx_run_upstream(run, "convert-tensor-to-linalg,canonicalize");
+  tirx_decompose(run, entry);
+  tirx_run_upstream(run, "linalg-generalize-named-ops,canonicalize,cse");
 }
 
 static bool run_normalize(tirx_pass *pass, MlirOperation module) {

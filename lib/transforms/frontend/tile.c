@@ -190,13 +190,6 @@ static bool is_fill_for_next(tirx_arena *arena, MlirOperation op) {
   return is_output;
 }
 
-static void require_array_types(tirx_run *run, MlirOperation op) {
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
-    tirx_require_array_type(run, op, tirx_type(tirx_operand(op, i)));
-  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
-    tirx_require_array_type(run, op, tirx_type(tirx_result(op, i)));
-}
-
 static void reject_array_op(tirx_run *run, MlirOperation op) {
   MlirOperation parent = tirx_parent(op);
   if (!tirx_is(parent, "func.func"))
@@ -256,9 +249,9 @@ static void check_array_program(tirx_run *run, MlirOperation function) {
       tirx_fail(run, op, "'scf.execute_region' with several blocks is not supported");
     if (is_group) {
       TIRX_EACH_OP (member, tirx_body(op, 0))
-        require_array_types(run, member);
+        tirx_require_array_types(run, member);
     } else if (tirx_is_array_op(op) || tirx_is(op, "func.return")) {
-      require_array_types(run, op);
+      tirx_require_array_types(run, op);
     } else {
       tirx_ops nested = tirx_collect(run->arena, op, NULL);
       TIRX_EACH (inner, nested)
@@ -288,6 +281,7 @@ static void lower_arrays(tiler *t, MlirOperation function) {
   tirx_run *run = t->run;
   MlirBlock body = tirx_body(function, 0);
   check_array_program(run, function);
+  tirx_store_constants(run, function);
   for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); ++i) {
     MlirValue argument = tirx_argument(body, i);
     if (tirx_is_tile(argument))

@@ -236,7 +236,7 @@ func.func @main(%x: !matrix, %last: memref<8x16xf32>) -> (memref<8x16xf32>, memr
 def test_branches_workspace_and_the_order_of_outputs(tirx, shape, view, is_aligned):
     x = 1 + counting(*shape)
     run = tirx.run(GUARDED, [x, np.zeros((8, 16))], outputs=3, views={"arg0": view})
-    assert any("direct" in name for name in run.kernels) == is_aligned
+    assert len(run.kernels) == (2 if is_aligned else 3)
     out, corner, last = run.outputs
     np.testing.assert_array_equal(out, np.pad(x, [(0, 8 - shape[0]), (0, 16 - shape[1])]))
     assert corner.tolist() == [1]

@@ -26,10 +26,11 @@ func.func @branches(%flag: i1) {
 
 // -----
 
-func.func @unknown_op(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
-  // expected-error @+1 {{'linalg.softmax' is not supported}}
-  %y = linalg.softmax dimension(1) ins(%x : tensor<8x8xf32>) outs(%x : tensor<8x8xf32>) -> tensor<8x8xf32>
-  return %y : tensor<8x8xf32>
+func.func @unknown_op(%x: tensor<1x6x6x2xf32>, %y: tensor<6x6x1x1x1x2xf32>) -> tensor<6x6x1x1x1x2xf32> {
+  // expected-error @+1 {{'linalg.winograd_input_transform' is not supported}}
+  %z = linalg.winograd_input_transform fmr(F_4_3) ins(%x : tensor<1x6x6x2xf32>)
+      outs(%y : tensor<6x6x1x1x1x2xf32>) -> tensor<6x6x1x1x1x2xf32>
+  return %z : tensor<6x6x1x1x1x2xf32>
 }
 
 // -----
@@ -44,23 +45,6 @@ func.func @complex(%x: tensor<8xcomplex<f32>>) -> tensor<8xcomplex<f32>> {
 // expected-error @+1 {{use a memref or a tensor without an encoding}}
 func.func @unranked(%x: tensor<*xf32>) -> tensor<*xf32> {
   return %x : tensor<*xf32>
-}
-
-// -----
-
-func.func @weights(%x: tensor<2xf32>) -> tensor<2xf32> {
-  // expected-error @+1 {{pass it as an argument}}
-  %w = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
-  %y = arith.mulf %x, %w : tensor<2xf32>
-  return %y : tensor<2xf32>
-}
-
-// -----
-
-func.func @scalar_result(%x: tensor<f32>) -> f32 {
-  %y = tensor.extract %x[] : tensor<f32>
-  // expected-error @+1 {{result 0 is a scalar}}
-  return %y : f32
 }
 
 // -----

@@ -117,10 +117,14 @@ func.func @main(%a: !vector, %c: !vector, %i: index, %scale: f32, %flag: i1) {
   // CHECK-LABEL: llvm.func @kernel_1st_try_1(
   tile.launch "1st try" stage allocated warps 1 {
   }
-  tile.launch "1st-try" stage allocated warps 1 {
+  tile.launch "1st-try" stage allocated warps 2 {
   }
   // CHECK-LABEL: llvm.func @kernel_WARP_SZ(
-  tile.launch "WARP_SZ" stage allocated warps 1 {
+  tile.launch "WARP_SZ" stage allocated warps 3 {
+  }
+  // A launch with the code of an earlier one gets no function.
+  // CHECK-NOT: llvm.func @again
+  tile.launch "again" stage allocated warps 2 {
   }
   return
 }

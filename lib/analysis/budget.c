@@ -37,10 +37,13 @@ void tirx_require_fit(tirx_run *run, MlirOperation launch, tirx_space space, tir
                                              tirx_text(claim->owner, "name"),
                                              (long long)claim->size, unit)};
   }
-  const char *message = tirx_arena_format(
-      run->arena, "this kernel needs %lld %s of %s memory, and %s has %lld; use smaller tiles%s",
-      (long long)total(claims, reserved), unit, is_shared ? "shared" : "tensor", run->target->name,
-      (long long)capacity(run, space), is_shared ? " or fewer stages" : "");
+  const char *advice = is_shared              ? "use smaller tiles or fewer stages"
+                       : capacity(run, space) ? "use smaller tiles"
+                                              : "compile it for sm_100a";
+  const char *message =
+      tirx_arena_format(run->arena, "this kernel needs %lld %s of %s memory, and %s has %lld; %s",
+                        (long long)total(claims, reserved), unit, is_shared ? "shared" : "tensor",
+                        run->target->name, (long long)capacity(run, space), advice);
   tirx_diagnostic_emit(MlirDiagnosticError, mlirOperationGetLocation(launch), message, claims.count,
                        notes);
   tirx_abandon(run);

@@ -52,7 +52,7 @@ func.func @tensor_memory_overflows() {
 !sums = memref<8x8xf32, #layout.tile<(64) : (1@tcol)>, #tile.space<tensor>>
 module attributes {tile.target = "sm_90a"} {
 func.func @has_no_tensor_memory() {
-  // expected-error @+1 {{and sm_90a has 0}}
+  // expected-error @+1 {{and sm_90a has 0; compile it for sm_100a}}
   tile.launch "k" stage synchronized warps 4 {
     // expected-note @+1 {{'sums' takes 64 columns}}
     %x = tile.alloc "sums" : !sums

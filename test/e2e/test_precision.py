@@ -263,9 +263,15 @@ def test_block_scaled_shapes_and_orders(tirx, name, m, n, k, turns_a, turns_b, s
     (*a, left), (*b, right) = block_scaled(name, m, k, 1), block_scaled(name, n, k, 2)
     arrays = [*a, b[0].T, b[1].T]
     elements, turns = BLOCK_FORMATS[name][:2] * 2, [turns_a, turns_a, turns_b, turns_b]
-    tiles = ["{}x{}x{}".format(*x.shape, element) for x, element in zip(arrays, elements)]
-    arrays = [np.ascontiguousarray(x.T if turn else x) for x, turn in zip(arrays, turns)]
-    stored = ["{}x{}x{}".format(*x.shape, element) for x, element in zip(arrays, elements)]
+    tiles = [
+        "{}x{}x{}".format(*x.shape, element) for x, element in zip(arrays, elements, strict=True)
+    ]
+    arrays = [
+        np.ascontiguousarray(x.T if turn else x) for x, turn in zip(arrays, turns, strict=True)
+    ]
+    stored = [
+        "{}x{}x{}".format(*x.shape, element) for x, element in zip(arrays, elements, strict=True)
+    ]
     loads = "\n".join(
         f"""%s{i} = tile.load %g{i}[%c0, %c0] : memref<{stored[i]}> -> tensor<{stored[i]}>
             %t{i} = tile.transpose %s{i} permutation {[1, 0] if turns[i] else [0, 1]}

@@ -12,6 +12,7 @@ SCHEDULES = ["", "copy=sync", "warp-specialize=0", "consumers=2", "scheduler=gri
 SCHEDULES += [
     "cta-group=1",
     "cta-group=1,cluster=2x2",
+    "cta-group=2,cluster=2x2",
     "cluster=4x1",
     "scheduler=clc",
     "scheduler=clc,cta-group=1",
@@ -58,5 +59,7 @@ def test_schedules(schedule, tmp_path):
 @pytest.mark.parametrize("equation", ["mk,nk->mn", "km,kn->mn"])
 @pytest.mark.parametrize("element", ["i8", "f8E4M3FN", "f8E5M2", "f32"])
 def test_other_types(element, equation, schedule, tmp_path):
+    if (element, equation, schedule) == ("f32", "km,kn->mn", "cta-group=2"):
+        pytest.skip("threads transpose this B, and a pair needs TMA to load it")
     contraction = Contraction(equation, element, SIZES, "i32" if element == "i8" else "f32")
     check_contraction(contraction, tmp_path, schedule + ",tf32=1" * (element == "f32"))

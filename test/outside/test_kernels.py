@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from forms import blackwell_lines, executed_forms, manual_table, vouchers
-from gluon_kernels import product
+from gluon_kernels import cluster_product, launch_control, product
 from harness import assert_close
 from triton_kernels import block_scaled_matmul, scalars, tma_matmul
 from tvm_kernels import deep_gemm, flash_attention_4, two_cta_gemm
@@ -17,6 +17,7 @@ KERNELS = {
     **{
         f"triton-{name}": partial(block_scaled_matmul, name) for name in ("mxfp8", "mxfp4", "nvfp4")
     },
+    "triton-nvfp4-64": partial(block_scaled_matmul, "nvfp4", width=64),
     "triton-scalars-f16": partial(scalars, "f16"),
     "triton-scalars-bf16": partial(scalars, "bf16"),
     "gluon-16-k-none": partial(product, "f16", 32, "K", 0),
@@ -39,6 +40,13 @@ KERNELS = {
     "gluon-pair-32-k-128": partial(product, "f32", 64, "K", 128, ctas=2),
     "gluon-pair-8-k-64": partial(product, "i8", 64, "K", 64, ctas=2),
     "gluon-pair-8-mn-64": partial(product, "f8E4M3FN", 128, "MN", 64, ctas=2),
+    "gluon-multicast": partial(cluster_product, 2, is_paired=False, columns=2),
+    **{f"gluon-pair-{rank}d": partial(cluster_product, rank, is_paired=True) for rank in (4, 5)},
+    **{
+        f"gluon-pairs-{rank}d": partial(cluster_product, rank, is_paired=True, columns=2)
+        for rank in (2, 3, 4, 5)
+    },
+    "launch-control": launch_control,
     "tvm-gemm": partial(two_cta_gemm, "f16", 1024, 512, 320),
     "tvm-gemm-overlapped": partial(two_cta_gemm, "bf16", 256, 1024, 768),
     "tvm-gemm-96": partial(two_cta_gemm, "bf16", 512, 192, 128, cta_n=96, wb_pipe_depth=6),

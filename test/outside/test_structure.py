@@ -6,7 +6,6 @@
 import re
 import subprocess
 
-import pytest
 from contractions import Contraction
 from launches import call, toolkit_program
 from sass import instructions_per_step
@@ -51,7 +50,6 @@ def figures_of_tirx(folder):
     }
 
 
-@pytest.mark.xfail(strict=True, reason="tirx does not yet choose two CTAs with two consumers")
 def test_the_default_gemm_is_as_deep_and_lean_as_its_peer(tmp_path):
     """Depth is in elements of K, and reuse in multiply-adds for each byte that a CTA loads."""
     ours, theirs = figures_of_tirx(tmp_path), figures_of_tirx_kernels(tmp_path)

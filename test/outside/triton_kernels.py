@@ -96,9 +96,10 @@ def scaled_matmul(
     a, a_scales, b, b_scales, c, steps: tl.constexpr, kind: tl.constexpr, count: tl.constexpr
 ):
     i, j = tl.program_id(0), tl.program_id(1)
+    width: tl.constexpr = a.block_shape[1]
     total = tl.zeros((128, 128), tl.float32)
     for step in range(steps):
-        left, right = a.load([i * 128, step * 128]), b.load([j * 128, step * 128])
+        left, right = a.load([i * 128, step * width]), b.load([j * 128, step * width])
         left_scales = load_scales(a_scales, i, step, count)
         right_scales = load_scales(b_scales, j, step, count)
         total = tl.dot_scaled(left, left_scales, kind, right.T, right_scales, kind, total)
@@ -112,10 +113,10 @@ def interleave_scales(scales):
     return blocks.reshape(1, rows // 128, count // 4, 2, 256)
 
 
-def block_scaled_matmul(name, m=256, n=256, steps=5):
-    """mxfp8, mxfp4 or nvfp4. A step takes 128 bytes of each row."""
+def block_scaled_matmul(name, m=256, n=256, steps=5, width=128):
+    """mxfp8, mxfp4 or nvfp4. A step takes `width` bytes of each row."""
     random = np.random.default_rng(0)
-    depth, block = 128 if name == "mxfp8" else 256, 16 if name == "nvfp4" else 32
+    depth, block = width if name == "mxfp8" else 2 * width, 16 if name == "nvfp4" else 32
     count = depth // block
 
     def operand(rows):
@@ -133,7 +134,7 @@ def block_scaled_matmul(name, m=256, n=256, steps=5):
             scales = Buffer("f8E4M3FN", interleave_scales(factors))
         else:
             factors, scales = 2.0**powers, Buffer("ui8", interleave_scales(powers + 127))
-        maps = [TensorMap(data, (128, 128)), TensorMap(scales, (1, 1, count // 4, 2, 256))]
+        maps = [TensorMap(data, (128, width)), TensorMap(scales, (1, 1, count // 4, 2, 256))]
         return maps, values * factors.repeat(block, axis=1)
 
     (left, a), (right, b) = operand(m), operand(n)

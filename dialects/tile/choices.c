@@ -7,6 +7,7 @@
 
 const tirx_choice_key tirx_choice_keys[TIRX_CHOICE_COUNT] = {
     {"tile", "MxNxK", 1, 3, .ends_with_tiling = true},
+    {"vector", "WxE", 2, 2, .ends_with_tiling = true},
     {"consumers", "N", 1, 1},
     {"stages", "N", 1, 1},
     {"copy", "sync|tma"},
@@ -60,7 +61,7 @@ static bool read_entry(const char *entry, size_t length, const char *origin, tir
     index++;
   if (index == TIRX_CHOICE_COUNT)
     return REFUSE(out_problem,
-                  "unknown key in %s: '%.*s'; use tile, consumers, stages, copy, "
+                  "unknown key in %s: '%.*s'; use tile, vector, consumers, stages, copy, "
                   "warp-specialize, cluster, cta-group, scheduler, split-k or tf32",
                   origin, quoted, entry);
   const tirx_choice_key *key = &tirx_choice_keys[index];

@@ -154,3 +154,42 @@ void tirx_require_roles_fit(tirx_run *run, MlirOperation launch) {
   if (borrowed > 0)
     fail_registers(run, roles, borrowed * TIRX_WARPGROUP_WARPS * TIRX_WARP_LANES, at_launch);
 }
+
+// The bytes of the tiles that are made before `op` in its block and needed after it.
+static int64_t bytes_held_across(tirx_run *run, MlirOperation op) {
+  int64_t bytes = 0;
+  for (MlirOperation maker = tirx_op_previous(op); maker.ptr; maker = tirx_op_previous(maker))
+    for (intptr_t i = 0; i < tirx_result_count(maker); ++i) {
+      MlirValue tile = tirx_result(maker, i);
+      if (!tirx_is_tile(tile) || tirx_is(maker, "arith.constant") ||
+          tirx_is(maker, "tile.broadcast") || tirx_is(maker, "tile.iota") ||
+          tirx_is(maker, "arith.cmpi"))
+        continue;
+      bool is_needed = false;
+      tirx_ops users = tirx_users(run->arena, tile);
+      TIRX_EACH (user, users)
+        is_needed |=
+            mlirOperationIsBeforeInBlock(op, tirx_ancestor_in(*user, mlirOperationGetBlock(op)));
+      tirx_shape shape = tirx_shape_of(tirx_type(tile));
+      bytes += is_needed ? tirx_shape_size(&shape) * tirx_element_bytes(tirx_type(tile)) : 0;
+    }
+  return bytes;
+}
+
+bool tirx_should_share_sm(tirx_run *run, MlirOperation launch) {
+  // Half of the registers of two CTAs are for the rows, and a little more for their sums.
+  enum { WARPS = 16, HELD_BYTES = TIRX_SM_REGISTERS * 17 / 16 };
+  if (tirx_integer(launch, "warps", 0) != WARPS)
+    return false;
+  bool reduces = false, has_vectors = false;
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops) {
+    bool is_reduction = tirx_is(*op, "tile.reduce");
+    if (tirx_is(*op, "scf.for") || tirx_is(*op, "scf.while") || tirx_is(*op, "tile.mma") ||
+        tirx_is(*op, "tile.mma_into") || (is_reduction && bytes_held_across(run, *op) > HELD_BYTES))
+      return false;
+    reduces |= is_reduction;
+    has_vectors |= tirx_integer(*op, "align", 0) == TIRX_VECTOR_BYTES;
+  }
+  return reduces && has_vectors;
+}

@@ -70,6 +70,8 @@ static void start_kernel(tirx_kernel *k, const char *name) {
            mlirDenseI32ArrayGet(run->context, 1, (int32_t[]){warps * TIRX_WARP_LANES}));
   if (tirx_collect(run->arena, k->launch, "async_barrier.role").count)
     tirx_set_i32(k->function, "nvvm.minctasm", 1);
+  else if (tirx_should_share_sm(run, k->launch))
+    tirx_set_i32(k->function, "nvvm.minctasm", 2);
 
   b = tirx_at_end(&b, tirx_add_block(k->function, 0, TIRX_NONE));
   MlirValue thread = tirx_special_register(&b, "tid.x");
@@ -116,6 +118,8 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
   start_kernel(&k, name);
   tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
   bool has_tensor_memory = tirx_integer(launch, "tensor_columns", 0);
+  k.shared_end = tirx_integer(launch, "shared_bytes", 0) +
+                 (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0);
   if (has_tensor_memory)
     tirx_allocate_tensor_memory(&k, &b);
   tirx_lower_block(&k, &b, tirx_body(launch, 0));
@@ -130,16 +134,14 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
   TIRX_EACH (op, ops)
     if (*tirx_text(*op, "name") && label_of(*op).count)
       TIRX_PUSH(run->arena, &labels, label_of(*op));
-  *out_kernel =
-      (tirx_host_kernel){.launch = launch,
-                         .name = tirx_string(tirx_text(k.function, "sym_name")),
-                         .threads = (int64_t)k.team.warps * TIRX_WARP_LANES,
-                         .shared_bytes = tirx_integer(launch, "shared_bytes", 0) +
-                                         (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0),
-                         .parameters = k.parameters.items,
-                         .parameter_count = (size_t)k.parameters.count,
-                         .labels = labels.items,
-                         .label_count = (size_t)labels.count};
+  *out_kernel = (tirx_host_kernel){.launch = launch,
+                                   .name = tirx_string(tirx_text(k.function, "sym_name")),
+                                   .threads = (int64_t)k.team.warps * TIRX_WARP_LANES,
+                                   .shared_bytes = k.shared_end,
+                                   .parameters = k.parameters.items,
+                                   .parameter_count = (size_t)k.parameters.count,
+                                   .labels = labels.items,
+                                   .label_count = (size_t)labels.count};
   return k.function;
 }
 

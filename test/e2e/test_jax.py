@@ -7,6 +7,16 @@ import pytest
 from harness import JAX, assert_close, normal
 from references import JAX_PROGRAMS
 
+KERNEL_COUNTS = {
+    "linear_gelu": 1,
+    "matmul_exp": 1,
+    "softmax": 1,
+    "rmsnorm": 1,
+    "layernorm": 1,
+    "swiglu_mlp": 2,
+    "sum": 2,
+}
+
 
 def arguments_of(path):
     """Random arguments for the entry, and the element type of the first."""
@@ -30,7 +40,14 @@ def test_every_file_has_a_reference():
 def test_result(tirx, name):
     path = JAX / f"{name}.mlir"
     arguments, element = arguments_of(path)
-    assert_close(tirx.run(path, arguments, sms=5).output, JAX_PROGRAMS[name](*arguments), element)
+    run = tirx.run(path, arguments, sms=5)
+    assert_close(run.output, JAX_PROGRAMS[name](*arguments), element)
+    if name in KERNEL_COUNTS:
+        assert len(run.kernels) == KERNEL_COUNTS[name]
+
+
+def test_gate_and_up_share_their_loads(tirx):
+    assert tirx.emit(JAX / "swiglu_mlp.mlir", "tile").read_text().count("tile.load %arg0[") == 1
 
 
 def test_results_repeat_bit_for_bit(tirx):

@@ -98,17 +98,20 @@ void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   }
 }
 
+// One statement, so that LLVM sees no loop to reshape.
+void tirx_wait_for_phase(tirx_builder *b, MlirValue mbarrier, MlirValue parity) {
+  tirx_inline_ptx(b, (tirx_assembly){"{\n\t.reg .pred done;\nretry:\n"
+                                     "\tmbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n"
+                                     "\t@!done bra retry;\n\t}",
+                                     .inputs = TIRX_LISTED(mbarrier, parity)});
+}
+
 void tirx_lower_wait_parity(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_builder waiter = tirx_has(op, "leader") ? tirx_in_first_warp(k, b) : *b;
   MlirValue pointer = tirx_mbarrier_pointer(k, &waiter, tirx_operand(op, 0), tirx_operand(op, 1));
   MlirValue parity =
       tirx_cast(&waiter, tirx_scalar(k, tirx_operand(op, 2)), tirx_integer_type(b, 32));
-  // One statement, so that LLVM sees no loop to reshape.
-  tirx_inline_ptx(&waiter,
-                  (tirx_assembly){"{\n\t.reg .pred done;\nretry:\n"
-                                  "\tmbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n"
-                                  "\t@!done bra retry;\n\t}",
-                                  .inputs = TIRX_LISTED(pointer, parity)});
+  tirx_wait_for_phase(&waiter, pointer, parity);
 }
 
 // A cursor is two variables, the slot and the parity, which LLVM promotes to registers.

@@ -36,14 +36,19 @@ tirx_global tirx_global_of(tirx_kernel *k, MlirOperation op, const tirx_spread *
   return view;
 }
 
+// The offsets' share of an address is the same in all threads, so it takes none of their registers.
 static tirx_global_place locate_indices(const tirx_global *view, tirx_builder *b,
-                                        const MlirValue *indices) {
-  MlirValue distance = tirx_index(b, 0), is_inside = tirx_bool(b, true);
+                                        const MlirValue *indices, const int64_t *offsets) {
+  MlirValue distance = tirx_index(b, 0), shift = distance, is_inside = tirx_bool(b, true);
   for (int d = 0; d < view->access.rank; ++d) {
-    is_inside = tirx_and(b, is_inside, tirx_compare(b, TIRX_ULT, indices[d], view->sizes[d]));
+    MlirValue index = tirx_add_by(b, indices[d], offsets[d]);
+    is_inside = tirx_and(b, is_inside, tirx_compare(b, TIRX_ULT, index, view->sizes[d]));
     distance = tirx_add(b, distance, tirx_mul(b, indices[d], view->strides[d]));
+    shift = tirx_add(b, shift,
+                     tirx_mul_by(b, view->strides[d], offsets[d] * view->access.element_bytes));
   }
   MlirValue address = tirx_add(b, view->base, tirx_mul_by(b, distance, view->access.element_bytes));
+  address = tirx_add(b, address, shift);
   return (tirx_global_place){tirx_cast(b, address, tirx_integer_type(b, 64)), is_inside};
 }
 
@@ -51,6 +56,7 @@ tirx_global_place tirx_locate(const tirx_global *view, tirx_builder *b, tirx_pos
                               tirx_offset offset) {
   const tirx_access *access = &view->access;
   MlirValue indices[TIRX_MAX_RANK];
+  int64_t offsets[TIRX_MAX_RANK] = {0};
   for (int d = 0; d < access->rank; ++d) {
     tirx_values lowered = tirx_lowered(view->k, access->indices[d]);
     bool is_tile = tirx_is_tile(access->indices[d]);
@@ -58,12 +64,12 @@ tirx_global_place tirx_locate(const tirx_global *view, tirx_builder *b, tirx_pos
         tirx_cast(b, lowered.items[is_tile ? tirx_register_at(&view->index_spreads[d], offset) : 0],
                   tirx_index_type(b));
     int along = access->spanned_by[d];
-    if (along >= 0)
-      indices[d] = tirx_add_by(
-          b, tirx_add(b, indices[d], tirx_cast(b, position.at[along], tirx_index_type(b))),
-          offset.at[along]);
+    if (along < 0)
+      continue;
+    indices[d] = tirx_add(b, indices[d], tirx_cast(b, position.at[along], tirx_index_type(b)));
+    offsets[d] = offset.at[along];
   }
-  return locate_indices(view, b, indices);
+  return locate_indices(view, b, indices, offsets);
 }
 
 static const char *width_suffix(int64_t bytes) {
@@ -146,7 +152,7 @@ void tirx_lower_scalar_access(tirx_kernel *k, tirx_builder *b, MlirOperation op)
   describe_global(&view, global, false);
   for (int d = 0; d < view.access.rank; ++d)
     indices[d] = tirx_scalar(k, tirx_operand(op, writes + 1 + d));
-  tirx_global_place place = locate_indices(&view, b, indices);
+  tirx_global_place place = locate_indices(&view, b, indices, (int64_t[TIRX_MAX_RANK]){0});
   MlirValue value = writes ? tirx_scalar(k, tirx_operand(op, 0)) : (MlirValue){0};
   if (writes) {
     tirx_store_piece(&view, b, place, tirx_stores_scalar(k, b, op), &value);

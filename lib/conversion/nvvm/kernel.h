@@ -34,6 +34,8 @@ typedef struct {
   tirx_team team;
   tirx_cluster cluster;
   int roles, tables;      // How many there are so far.
+  int64_t shared_end;     // Of the shared memory in use, which may grow past the launch's.
+  tirx_map signals;       // From a reduction across the cluster to its mbarrier, if it has one.
   MlirAttribute contract; // The fast-math flag that lets a product and a sum fuse.
 } tirx_kernel;
 
@@ -174,7 +176,8 @@ void tirx_free_tensor_memory(tirx_kernel *k, tirx_builder *b);
 void tirx_set_cta_group(tirx_kernel *k, MlirOperation op, const char *name);
 void tirx_tensor_fence(tirx_builder *b, bool is_before);
 MlirValue tirx_mbarrier_pointer(tirx_kernel *k, tirx_builder *b, MlirValue mbarriers,
-                                MlirValue slot); // barriers.c
+                                MlirValue slot);                                 // barriers.c
+void tirx_wait_for_phase(tirx_builder *b, MlirValue mbarrier, MlirValue parity); // barriers.c
 
 // descriptors.c
 

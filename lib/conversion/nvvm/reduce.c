@@ -92,20 +92,64 @@ static tirx_buffer scratch_of(tirx_kernel *k, MlirOperation op, const tirx_sprea
   return scratch;
 }
 
-// Before a CTA writes to its peers they must have started, and be done with the buffer.
-static void wait_for_peers(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+// A cluster barrier that orders stores waits for all of global memory. A reduction that runs once,
+// in a buffer of its own, can count the bytes that arrive at an mbarrier instead.
+static bool can_signal(tirx_kernel *k, MlirOperation op) {
+  if (!tirx_is(op, "tile.reduce") || !tirx_has(op, "cluster") || tirx_operand_count(op) < 2)
+    return false;
+  MlirValue scratch = tirx_operand(op, 1);
+  return tirx_parent(op).ptr == k->launch.ptr && tirx_is(tirx_definition(scratch), "tile.alloc") &&
+         tirx_users(k->run->arena, scratch).count == 1 &&
+         tirx_element_bytes(tirx_type(scratch)) == TIRX_WORD_BYTES;
+}
+
+// Sets up the mbarriers of this reduction and of those after it, as far as there is room.
+static void create_signals(tirx_kernel *k, tirx_builder *b, MlirOperation first) {
+  for (MlirOperation op = first; op.ptr; op = tirx_next(op)) {
+    int64_t offset = tirx_round_up(k->shared_end, TIRX_MBARRIER_BYTES);
+    if (!can_signal(k, op) || offset + TIRX_MBARRIER_BYTES > k->run->target->shared_bytes)
+      continue;
+    k->shared_end = offset + TIRX_MBARRIER_BYTES;
+    MlirValue mbarrier = tirx_shared_pointer(k, b, tirx_i32(b, offset));
+    tirx_map_set(k->run->arena, &k->signals, op.ptr, mbarrier.ptr);
+    tirx_builder leader = tirx_in_leader(k, b);
+    tirx_op(&leader, "nvvm.mbarrier.init", TIRX_VALUES(mbarrier, tirx_i32(&leader, 1)));
+  }
+  tirx_op(b, "nvvm.fence.mbarrier.init", TIRX_NONE);
+  tirx_sync_cluster(b, true);
+}
+
+// Before a CTA writes to its peers they must have started, and be done with the buffer. Returns the
+// mbarrier that the writes signal, if any.
+static MlirValue wait_for_peers(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (tirx_enclosing(op, "async_barrier.role").ptr)
     tirx_fail(k->run, op, "a reduction across a cluster cannot stand in a role");
-  MlirValue scratch = tirx_operand(op, 1);
-  bool is_fresh = tirx_parent(op).ptr == k->launch.ptr &&
-                  tirx_is(tirx_definition(scratch), "tile.alloc") &&
-                  tirx_users(k->run->arena, scratch).count == 1;
-  bool have_met = false;
-  for (MlirOperation earlier = tirx_op_previous(op); earlier.ptr;
-       earlier = tirx_op_previous(earlier))
-    have_met |= tirx_is(earlier, "tile.reduce") && tirx_has(earlier, "cluster");
-  if (!is_fresh || !have_met)
-    tirx_sync_cluster(b, is_fresh);
+  if (can_signal(k, op) && !tirx_map_get(&k->signals, op.ptr))
+    create_signals(k, b, op);
+  MlirValue mbarrier = {tirx_map_get(&k->signals, op.ptr)};
+  if (!mbarrier.ptr) {
+    tirx_sync_cluster(b, false);
+    return mbarrier;
+  }
+  tirx_shape shape = tirx_shape_of(tirx_type(tirx_operand(op, 1)));
+  tirx_builder leader = tirx_in_leader(k, b);
+  MlirValue bytes = tirx_i32(&leader, tirx_shape_size(&shape) * TIRX_WORD_BYTES);
+  tirx_op(&leader, "nvvm.mbarrier.arrive.expect_tx", TIRX_VALUES(mbarrier, bytes));
+  return mbarrier;
+}
+
+static void send(tirx_builder *b, MlirValue value, MlirValue pointer, MlirValue cta,
+                 MlirValue mbarrier) {
+  pointer = tirx_remote_pointer(b, pointer, cta);
+  if (!mbarrier.ptr) {
+    tirx_store_elements(b, pointer, 1, &value);
+    return;
+  }
+  tirx_inline_ptx(
+      b,
+      (tirx_assembly){"st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [$0], $1, [$2];",
+                      .inputs = TIRX_LISTED(pointer, tirx_pack(b, 1, &value).items[0],
+                                            tirx_remote_pointer(b, mbarrier, cta))});
 }
 
 static int64_t lanes_along(const tirx_spread *source, int axis) {
@@ -135,8 +179,7 @@ static void write_partials(tirx_kernel *k, tirx_builder *b, MlirOperation op,
   }
   tirx_position position = tirx_thread_position(k, b, source);
   position.at[axis] = slot;
-  if (ctas > 1)
-    wait_for_peers(k, b, op);
+  MlirValue mbarrier = ctas > 1 ? wait_for_peers(k, b, op) : (MlirValue){0};
   for (int64_t first = 0; first < ctas; first += lanes_along(source, axis)) {
     MlirValue target = tirx_add_by(b, lane, first);
     tirx_builder writer = tirx_when(b, tirx_and(b, tirx_is_owner(k, b, &source->layout),
@@ -144,12 +187,15 @@ static void write_partials(tirx_kernel *k, tirx_builder *b, MlirOperation op,
     for (intptr_t r = 0; r < result->count; ++r) {
       MlirValue pointer = partial_pointer(k, &writer, &scratch, position,
                                           with_axis(result->offsets[r], rank, axis));
-      tirx_store_elements(&writer,
-                          ctas > 1 ? tirx_remote_pointer(&writer, pointer, target) : pointer, 1,
-                          &partials.items[r]);
+      if (ctas > 1)
+        send(&writer, partials.items[r], pointer, target, mbarrier);
+      else
+        tirx_store_elements(&writer, pointer, 1, &partials.items[r]);
     }
   }
-  if (ctas > 1)
+  if (mbarrier.ptr)
+    tirx_wait_for_phase(b, mbarrier, tirx_i32(b, 0));
+  else if (ctas > 1)
     tirx_sync_cluster(b, false);
   else
     tirx_sync_team(k, b);

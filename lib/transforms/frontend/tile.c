@@ -5,7 +5,7 @@
 #include "transforms/frontend/launches.h"
 #include "transforms/passes.h"
 
-enum { MAX_TILE_EXTENT = 1024, MAX_CONSUMERS = 4, MAX_PARTS = 1024 };
+enum { MAX_TILE_EXTENT = 1024, MAX_CONSUMERS = 4, MAX_PARTS = 1024, MAX_THREAD_ELEMENTS = 128 };
 
 typedef struct {
   tirx_run *run;
@@ -35,6 +35,16 @@ static tirx_tile_request read_request(tirx_run *run, MlirOperation op) {
                  parse_extent(&text, '\0', &request.k)))
     tirx_fail(run, op, "tile=%s is not of the form MxNxK with sizes from 1 to %d, as in 128x256x64",
               option, MAX_TILE_EXTENT);
+  text = option = tirx_text_choice(run, op, "vector");
+  if (*text && !(parse_extent(&text, 'x', &request.warps) &&
+                 parse_extent(&text, '\0', &request.thread_elements) &&
+                 tirx_covering_power_of_two(request.warps, TIRX_MAX_WARPS) == request.warps &&
+                 tirx_covering_power_of_two(request.thread_elements, MAX_THREAD_ELEMENTS) ==
+                     request.thread_elements))
+    tirx_fail(
+        run, op,
+        "vector=%s needs powers of two: up to %d warps, and up to %d elements for each thread",
+        option, TIRX_MAX_WARPS, MAX_THREAD_ELEMENTS);
   return request;
 }
 
@@ -371,6 +381,8 @@ const tirx_pass_def tirx_tile_pass = {
             TIRX_ARCH_OPTION,
             {"tile", TIRX_OPTION_STRING,
              "MxNxK of one consumer's share of a contraction. Default: from the cost model."},
+            {"vector", TIRX_OPTION_STRING,
+             "WxE: the warps of a kernel without products, and the elements that a thread holds."},
             {"consumers", TIRX_OPTION_INTEGER,
              "How many consumers share a tile, which has that many times M rows."},
             {"split-k", TIRX_OPTION_INTEGER,

@@ -34,6 +34,7 @@ static int column_axis(MlirValue tile, int *budget) {
 
 typedef struct {
   tirx_builder *b;
+  MlirOperation ahead;     // If set, vectors such as a bias are loaded here, a chunk early.
   const tirx_map *private; // The ops that only serve the store.
   int64_t offset, width;
   tirx_map done[TIRX_MAX_RANK]; // By axis.
@@ -76,7 +77,8 @@ static void shift_access(tirx_builder *b, MlirOperation op, int axis, int64_t of
 }
 
 static MlirValue recompute_chunk(chunker *state, MlirOperation op, int axis, MlirType type) {
-  tirx_builder b = *state->b;
+  bool is_early = state->ahead.ptr && tirx_is(op, "tile.load") && mlirShapedTypeGetRank(type) == 1;
+  tirx_builder b = is_early ? tirx_after(state->b->run, state->ahead) : *state->b;
   b.location = mlirOperationGetLocation(op);
   if (is_splat(op))
     return tirx_constant(&b, mlirDenseElementsAttrSplatGet(
@@ -253,10 +255,12 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
       buffer = share_staging(placement, staging, buffer);
   }
   tirx_map private = find_private_ops(run, placement->launch, store);
+  MlirOperation previous_start = {0};
   for (int64_t i = 0; i < count; ++i) {
+    MlirOperation start = tirx_op_previous(store);
     MlirValue value = access.tile;
     if (count > 1) {
-      chunker state = {&b, &private, i * chunk.extents[axis], chunk.extents[axis]};
+      chunker state = {&b, previous_start, &private, i * chunk.extents[axis], chunk.extents[axis]};
       value = chunk_of(&state, access.tile, axis);
     }
     MlirOperation part;
@@ -271,6 +275,7 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
     }
     if (count > 1)
       shift_access(&b, part, axis, i * chunk.extents[axis]);
+    previous_start = start;
   }
   mlirOperationDestroy(store);
 }

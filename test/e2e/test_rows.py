@@ -1,0 +1,103 @@
+"""Sums over rows and their consumers are one kernel, however long the rows are."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from harness import ROOT, assert_close, kernel_text, normal
+from references import gelu, layernorm, softmax
+
+sys.path.append(str(ROOT / "tools/bench"))
+
+from layers import EPSILON, Layer
+
+MEANINGS = {
+    "softmax": softmax,
+    "rmsnorm": lambda x, scale: x / np.sqrt((x * x).mean(1, keepdims=True) + EPSILON) * scale,
+    "layernorm": layernorm,
+    "sum": np.sum,
+    "row_sum": lambda x: x.sum(1),
+    "column_sum": lambda x: x.sum(0),
+    "add": np.add,
+    "linear_gelu": lambda x, weight, bias: gelu(x @ weight.T + bias),
+}
+
+
+def check(tirx, layer, **options):
+    arguments = normal(layer.element, *layer.shapes()[:-1])
+    run = tirx.run(layer.source(), arguments, sms=8, **options)
+    assert_close(run.output, MEANINGS[layer.name](*arguments), layer.element)
+    return run.kernels
+
+
+def readings(tirx, layer, kernel, schedule=""):
+    """How many times that kernel loads the first argument."""
+    text = tirx.emit(layer.source(), "tile", schedule).read_text()
+    (body,) = (part for part in text.split("tile.launch ") if part.startswith(f'"{kernel}"'))
+    return body.count("tile.load %arg0[")
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "element"),
+    [
+        ("softmax", (70, 5), "f32"),
+        ("rmsnorm", (3, 4099), "f16"),
+        ("layernorm", (2, 40_000), "bf16"),  # In a cluster.
+        ("softmax", (1, 17_001), "f32"),
+    ],
+)
+def test_row_that_fits_is_read_once(tirx, name, sizes, element):
+    layer = Layer(name, sizes, element)
+    (kernel,) = check(tirx, layer)
+    assert readings(tirx, layer, kernel) == 1
+
+
+@pytest.mark.parametrize("name", ["softmax", "layernorm"])
+def test_longer_row_is_read_twice(tirx, name):
+    # A cluster of such small CTAs takes three steps.
+    layer, schedule = Layer(name, (3, 2600), "f32"), "vector=2x2"
+    (kernel,) = check(tirx, layer, schedule=schedule)
+    assert readings(tirx, layer, kernel, schedule) == 2
+
+
+@pytest.mark.parametrize("name", ["softmax", "layernorm"])
+def test_dynamic_row_is_read_at_most_twice(tirx, name):
+    for length, count in [(1024, 1), (9001, 2)]:
+        layer = Layer(name, (3, length), "f32", dynamic=True)
+        (kernel,) = check(tirx, layer)
+        assert readings(tirx, layer, kernel.removesuffix("_unaligned")) == count
+
+
+def test_long_softmax_with_masked_steps(tirx):
+    (x,) = normal("f32", (3, 2600))
+    x[0, :2599], x[1, 5:], x[2] = -np.inf, -np.inf, x[2] + np.arange(2600)
+    x = x.astype(np.float32).astype(np.float64)
+    result = tirx.run(Layer("softmax", x.shape, "f32").source(), [x], schedule="vector=2x2", sms=8)
+    assert_close(result.output, softmax(x), "f32")
+
+
+def test_long_variance_does_not_cancel(tirx):
+    x, scale, bias = normal("f32", (3, 2600), (2600,), (2600,))
+    x = np.round(x * 4) + 4096
+    source = Layer("layernorm", x.shape, "f32").source()
+    result = tirx.run(source, [x, scale, bias], schedule="vector=2x2", sms=8).output
+    assert_close(result, layernorm(x, scale, bias), "f16")
+
+
+@pytest.mark.parametrize("name", ["sum", "row_sum", "column_sum", "add", "linear_gelu"])
+def test_other_layers_of_the_benchmark(tirx, name):
+    check(tirx, Layer(name, (40, 136, 16), "bf16"))
+
+
+def test_long_rows_move_in_vectors_without_spills(tirx):
+    source = Layer("layernorm", (512, 131072), "bf16").source()
+    ptx = tirx.emit(source, "ptx")
+    text = kernel_text(ptx.read_text(), "main_0")
+    assert set(re.findall(r"(?:ld|st)\.global\.(\S+)", text)) == {"v4.b32"}
+    assert ".minnctapersm 2" in text
+    assert tirx.try_emit(source, "cubin", ptx.with_suffix(".cubin")).stderr == ""
+
+
+def test_vector_needs_powers_of_two(tirx):
+    assert "powers of two" in tirx.refusal(Layer("add", (8, 8), "f32").source(), "vector=3x8")

@@ -8,6 +8,19 @@ if(NOT TIRX_SHARED_MLIR OR NOT TIRX_SHARED_LLVM)
   return()
 endif()
 
+# Across libraries, MLIR knows a trait by its name in __PRETTY_FUNCTION__, which g++ and clang spell
+# differently. A plugin from the other compiler would take no op for a terminator.
+file(STRINGS ${TIRX_LLVM_LIBRARY_DIR}/libMLIRCAPIIR.a gnu_spelling LIMIT_COUNT 1
+  REGEX "with DesiredTypeName = ")
+set(mlir_compiler Clang)
+if(gnu_spelling)
+  set(mlir_compiler GNU)
+endif()
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL mlir_compiler)
+  message(STATUS "No plugin for mlir-opt: it needs MLIR's own C++ compiler, which is ${mlir_compiler}")
+  return()
+endif()
+
 add_library(tirx_mlir_plugin MODULE plugin.c)
 target_compile_definitions(tirx_mlir_plugin PRIVATE TIRX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tirx_mlir_plugin PRIVATE ${TIRX_SHARED_MLIR} ${TIRX_SHARED_LLVM} tirx_emit)

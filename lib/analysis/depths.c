@@ -21,7 +21,7 @@ static int64_t depth_of(const tirx_schedule *schedule, MlirOperation alloc) {
 
 typedef struct {
   tirx_run *run;
-  tirx_schedule *schedule;
+  const tirx_schedule *schedule;
   tirx_ops allocs;
   int64_t stated_barriers; // The mbarriers that the author declared, also as channels.
 } planner;
@@ -51,6 +51,20 @@ static int64_t reserved(const planner *plan, tirx_space space) {
 
 static bool fits(const planner *plan, tirx_space space) {
   return tirx_claims_fit(plan->run, space, claims_on(plan, space), reserved(plan, space));
+}
+
+static planner plan_for(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule) {
+  planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
+  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    plan.stated_barriers += tirx_mbarrier_count(*op);
+  return plan;
+}
+
+bool tirx_schedule_fits(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule,
+                        tirx_space space) {
+  planner plan = plan_for(run, launch, schedule);
+  return fits(&plan, space);
 }
 
 typedef enum { INNER_LOADS, STORES, OTHERS } handoff_class;
@@ -85,10 +99,7 @@ void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *sche
     int64_t depth;
   } steps[] = {{INNER_LOADS, 4}, {STORES, 2}, {OTHERS, 2},
                {INNER_LOADS, 6}, {STORES, 4}, {INNER_LOADS, INT64_MAX}};
-  planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
-  tirx_ops ops = tirx_collect(run->arena, launch, NULL);
-  TIRX_EACH (op, ops)
-    plan.stated_barriers += tirx_mbarrier_count(*op);
+  planner plan = plan_for(run, launch, schedule);
   TIRX_EACH (handoff, *schedule)
     if (stages && handoff->is_innermost && handoff->useful_depth > 1) {
       handoff->useful_depth = stages;

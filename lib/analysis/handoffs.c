@@ -20,7 +20,7 @@ tirx_agent tirx_agent_of(MlirOperation op) {
     return TIRX_AGENT_TENSOR;
   if (tirx_is(op, "tile.copy_out") && tirx_text_is(op, "dispatch", "tma"))
     return TIRX_AGENT_STORER;
-  return TIRX_AGENT_THREADS;
+  return tirx_role_of(op) == TIRX_ROLE_CORRECTION ? TIRX_AGENT_CORRECTOR : TIRX_AGENT_THREADS;
 }
 
 typedef struct {
@@ -61,6 +61,8 @@ static tirx_side side_of(planner *plan, tirx_ops accessors, tirx_agent agent) {
     if (side.signal && strcmp(side.signal, signal_of(*op)) != 0)
       tirx_fail(plan->run, *op, "the copies into one buffer must have one dispatch");
     side.signal = signal_of(*op);
+    if (tirx_role_of(*op) == TIRX_ROLE_CORRECTION)
+      side.role = TIRX_ROLE_CORRECTION;
     if (side.role == TIRX_ROLE_LOAD && !can_leave_compute_role(plan, *op))
       side.role = TIRX_ROLE_COMPUTE;
   }
@@ -226,7 +228,7 @@ static void plan_buffer(planner *plan, MlirOperation alloc) {
   handoff.is_transient = lives_one_round(&handoff);
   handoff.useful_depth = useful_depth(plan, &handoff);
   if (second == TIRX_AGENT_STORER) {
-    if (first != TIRX_AGENT_THREADS)
+    if (first != TIRX_AGENT_THREADS && first != TIRX_AGENT_CORRECTOR)
       tirx_fail(run, alloc, "a buffer that TMA stores must be written by threads");
     bool is_reused = handoff.rounds.count > 1 || is_repeated(alloc);
     handoff.useful_depth = is_reused && is_staging(accessors, buffer) ? MAX_LOAD_DEPTH : 1;

@@ -80,8 +80,10 @@ bool tirx_is_fallback(MlirOperation launch) {
 }
 
 const char *tirx_role_name(tirx_role role) {
-  static const char *const names[] = {
-      [TIRX_ROLE_COMPUTE] = "compute", [TIRX_ROLE_LOAD] = "load", [TIRX_ROLE_MMA] = "mma"};
+  static const char *const names[] = {[TIRX_ROLE_COMPUTE] = "compute",
+                                      [TIRX_ROLE_CORRECTION] = "correction",
+                                      [TIRX_ROLE_LOAD] = "load",
+                                      [TIRX_ROLE_MMA] = "mma"};
   return names[role];
 }
 

@@ -34,7 +34,14 @@ bool tirx_is_fallback(MlirOperation launch);
 // On an alloc outside any channel: its author orders the asynchronous accesses to it.
 #define TIRX_MANUAL_ATTRIBUTE "async_barrier.manual"
 
-typedef enum { TIRX_ROLE_COMPUTE, TIRX_ROLE_LOAD, TIRX_ROLE_MMA, TIRX_ROLE_COUNT } tirx_role;
+// In the order of their warps.
+typedef enum {
+  TIRX_ROLE_COMPUTE,
+  TIRX_ROLE_CORRECTION,
+  TIRX_ROLE_LOAD,
+  TIRX_ROLE_MMA,
+  TIRX_ROLE_COUNT,
+} tirx_role;
 
 const char *tirx_role_name(tirx_role role);
 tirx_role tirx_role_of(MlirOperation op);

@@ -168,19 +168,25 @@ MlirValue tirx_overlay(tirx_builder *b, MlirValue storage, MlirType tile,
 }
 
 MlirValue tirx_view_slice(tirx_builder *b, MlirValue buffer, MlirOperation slice) {
-  MlirType type = tirx_type(buffer);
-  tirx_shape whole = tirx_shape_of(type), part = tirx_shape_of(tirx_type(tirx_result(slice, 0)));
-  tirx_layout layout = tirx_layout_of(type);
-  int64_t offsets[TIRX_MAX_RANK];
-  for (int d = 0; d < whole.rank; ++d)
+  tirx_shape part = tirx_shape_of(tirx_type(tirx_result(slice, 0)));
+  int64_t offsets[TIRX_MAX_RANK] = {0};
+  for (int d = 0; d < part.rank; ++d)
     offsets[d] = mlirDenseI64ArrayGetElement(tirx_attr(slice, "offsets"), d);
-  if (!tirx_layout_slice(&layout, &whole, offsets, &part, &layout))
+  return tirx_view_part(b, buffer, offsets, &part);
+}
+
+MlirValue tirx_view_part(tirx_builder *b, MlirValue buffer, const int64_t *offsets,
+                         const tirx_shape *part) {
+  MlirType type = tirx_type(buffer);
+  tirx_shape whole = tirx_shape_of(type);
+  tirx_layout layout = tirx_layout_of(type);
+  if (!tirx_layout_slice(&layout, &whole, offsets, part, &layout))
     return (MlirValue){0};
   // The view's operands say where it starts.
   layout.offset = (tirx_point){0};
   MlirValue operands[TIRX_MAX_RANK + 1] = {buffer};
   for (int d = 0; d < whole.rank; ++d)
     operands[d + 1] = tirx_index(b, offsets[d]);
-  MlirType view = tirx_buffer_type(&part, tirx_element(type), &layout, tirx_memref_space(type));
+  MlirType view = tirx_buffer_type(part, tirx_element(type), &layout, tirx_memref_space(type));
   return tirx_value(b, "tile.view", view, whole.rank + 1, operands);
 }

@@ -49,5 +49,7 @@ MlirValue tirx_overlay(tirx_builder *b, MlirValue storage, MlirType tile,
                        const tirx_layout *layout);
 // The view of a buffer that corresponds to a tile.slice. Null if its layout is not representable.
 MlirValue tirx_view_slice(tirx_builder *b, MlirValue buffer, MlirOperation slice);
+MlirValue tirx_view_part(tirx_builder *b, MlirValue buffer, const int64_t *offsets,
+                         const tirx_shape *part);
 
 #endif

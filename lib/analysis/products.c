@@ -57,6 +57,33 @@ bool tirx_is_promoted(const tirx_target *target, MlirOperation mma) {
          tirx_shape_of(tirx_type(tirx_operand(mma, 0))).extents[1] > kind->promotion_depth;
 }
 
+tirx_values tirx_elementwise_sources(tirx_arena *arena, MlirValue tile) {
+  tirx_values pending = {0}, sources = {0};
+  tirx_map seen = {0};
+  for (TIRX_PUSH(arena, &pending, tile); pending.count;) {
+    tile = pending.items[--pending.count];
+    if (!tirx_is_tile(tile) || tirx_map_get(&seen, tile.ptr))
+      continue;
+    tirx_map_set(arena, &seen, tile.ptr, tile.ptr);
+    MlirOperation op = tirx_definition(tile);
+    if (op.ptr && tirx_op_is_elementwise(op))
+      for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+        TIRX_PUSH(arena, &pending, tirx_operand(op, i));
+    else
+      TIRX_PUSH(arena, &sources, tile);
+  }
+  return sources;
+}
+
+bool tirx_follows_product(tirx_arena *arena, MlirOperation mma) {
+  tirx_values sources = tirx_elementwise_sources(arena, tirx_operand(mma, 0));
+  TIRX_EACH (source, sources)
+    if (tirx_is(tirx_definition(*source), "tile.mma") &&
+        tirx_defining_block(*source).ptr == mlirOperationGetBlock(mma).ptr)
+      return true;
+  return false;
+}
+
 static const char *tensor_core_obstacle(tirx_run *run, MlirOperation mma) {
   const tirx_target *target = run->target;
   const tirx_mma_kind *kind = tirx_mma_kind_of(target, mma);

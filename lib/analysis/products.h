@@ -21,6 +21,11 @@ int64_t tirx_instruction_depth(MlirOperation mma);
 // flight.
 bool tirx_is_promoted(const tirx_target *target, MlirOperation mma);
 
+// The tiles, each once, that `tile` is an elementwise function of; itself, if no such op makes it.
+tirx_values tirx_elementwise_sources(tirx_arena *arena, MlirValue tile);
+// Whether its A operand is an elementwise function of the result of another product in its block.
+bool tirx_follows_product(tirx_arena *arena, MlirOperation mma);
+
 // Whether tensor cores can run it, on the target and with the dispatch that it names.
 // If not, `out_reason` (which may be NULL) says why.
 bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_reason);

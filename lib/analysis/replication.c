@@ -83,10 +83,14 @@ static bool need_sources(search *state, MlirValue value) {
 }
 
 bool tirx_is_replicable(tirx_run *run, MlirOperation op, int warps) {
+  return (!tirx_is(op, "tile.copy_in") || reads_constant_memory(run, op)) &&
+         tirx_are_replicable(run, op, tirx_operands(run->arena, op, 0), warps);
+}
+
+bool tirx_are_replicable(tirx_run *run, MlirOperation op, tirx_values values, int warps) {
   search state = {.run = run, .launch = tirx_enclosing(op, "tile.launch"), .warps = warps};
-  if (tirx_is(op, "tile.copy_in") && !reads_constant_memory(run, op))
-    return false;
-  need_operands(&state, op, tirx_operand_count(op));
+  TIRX_EACH (value, values)
+    need(&state, *value);
   for (MlirOperation outer = tirx_parent(op); outer.ptr != state.launch.ptr;
        outer = tirx_parent(outer))
     if (!need_control(&state, outer))

@@ -12,5 +12,7 @@ bool tirx_is_recomputable(tirx_run *run, MlirOperation op);
 // Whether a role of `warps` warps could run `op` on its own: the control flow around it and all
 // its operands other than buffers come from scalars and recomputable tiles that fit those warps.
 bool tirx_is_replicable(tirx_run *run, MlirOperation op, int warps);
+// The same of the control flow around `op`, and of these values in place of its operands.
+bool tirx_are_replicable(tirx_run *run, MlirOperation op, tirx_values values, int warps);
 
 #endif

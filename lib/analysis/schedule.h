@@ -10,12 +10,14 @@
 #define TIRX_ANALYSIS_SCHEDULE_H
 
 #include "analysis/launch.h"
+#include "dialects/tile/tile.h"
 
 typedef enum {
   TIRX_AGENT_THREADS,
-  TIRX_AGENT_LOADER, // tile.copy_in
-  TIRX_AGENT_TENSOR, // tile.mma_into
-  TIRX_AGENT_STORER, // tile.copy_out by TMA
+  TIRX_AGENT_CORRECTOR, // The threads of the correction role, until roles are split.
+  TIRX_AGENT_LOADER,    // tile.copy_in
+  TIRX_AGENT_TENSOR,    // tile.mma_into
+  TIRX_AGENT_STORER,    // tile.copy_out by TMA
 } tirx_agent;
 
 // Ops of one block, from `first` to `last`. Both are null if the run is empty.
@@ -53,6 +55,11 @@ tirx_schedule tirx_find_handoffs(tirx_run *run, MlirOperation launch, bool speci
 // Makes one hand-off of those that pass the same kind of tile at different times, and erases the
 // buffers that this spares. The one that stays may then not dominate its uses.
 void tirx_join_successions(tirx_run *run, MlirOperation launch, tirx_schedule *schedule);
+// Moves operands from tensor memory to shared memory, for as long as the former overflows.
+void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule);
+// Whether the buffers fit in that memory, with the slots that they have now.
+bool tirx_schedule_fits(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule,
+                        tirx_space space);
 // Spends the shared and tensor memory that is left on slots. `stages`, unless 0, is the depth of
 // the innermost loads.
 void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *schedule,

@@ -1,10 +1,10 @@
 add_subdirectory(frontend)
 
 add_library(tirx_transforms STATIC
-  allocate.c distribute/clusters.c distribute/distribute.c pipeline.c share_storage.c
+  allocate.c correction.c distribute/clusters.c distribute/distribute.c pipeline.c share_storage.c
   place/accumulators.c place/alignment.c place/copies.c place/decode.c place/exchanges.c place/layouts.c
   place/operands.c place/place.c place/prepare.c place/recompute.c place/sharing.c place/stores.c place/units.c
-  place/buffers.c place/protocols.c place/roles.c
+  place/buffers.c place/chunks.c place/protocols.c place/roles.c
   specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c specialize/stealing.c
   synchronize/lower_channels.c synchronize/order_threads.c
   verify/channels.c verify/mbarriers.c verify/verify.c)

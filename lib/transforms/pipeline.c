@@ -3,6 +3,7 @@
 #include "analysis/memory.h"
 #include "analysis/schedule.h"
 #include "dialects/async_barrier/async_barrier.h"
+#include "transforms/correction.h"
 #include "transforms/passes.h"
 #include "transforms/share_storage.h"
 
@@ -138,8 +139,9 @@ static void build_channel(ring_set *set, tirx_builder *top) {
   }
 }
 
-static void wait_for_stores(tirx_builder *b, int64_t pending, const char *scope) {
+static void wait_for_stores(tirx_builder *b, int64_t pending, const char *scope, tirx_role role) {
   MlirOperation wait = tirx_op(b, "async_barrier.wait_stores", TIRX_NONE);
+  tirx_assign_role(wait, role);
   tirx_set_integer(wait, "pending", pending);
   tirx_set_text(wait, "scope", scope);
 }
@@ -161,19 +163,22 @@ static void build_store_ring(ring_set *set, tirx_builder *top, MlirOperation lau
         tirx_before(run, round->producer.first.ptr ? round->producer.first : round->consumer.first);
     MlirOperation next = tirx_create(&b, "async_barrier.next", 1, &set->channel,
                                      TIRX_TYPES(tirx_index_type(&b), tirx_integer_type(&b, 1)), 0);
+    tirx_assign_role(next, handoff->producer.role);
     if (round->producer.first.ptr)
-      wait_for_stores(&b, handoff->depth - 1, scope);
+      wait_for_stores(&b, handoff->depth - 1, scope, handoff->producer.role);
     redirect_span(set, round->producer, &handoff->producer, tirx_result(next, 0));
     redirect_span(set, round->consumer, &handoff->consumer, tirx_result(next, 0));
   }
   // The CTA's shared memory must outlive the stores that read it.
   tirx_builder end = tirx_at_end(top, tirx_body(tirx_team_of(accessors.items[0]), 0));
-  wait_for_stores(&end, 0, scope);
+  wait_for_stores(&end, 0, scope, handoff->producer.role);
 }
 
 static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool specialize) {
   if (!mlirBlockGetFirstOperation(tirx_body(launch, 0)).ptr)
     return;
+  if (specialize && !tirx_is_fallback(launch) && !tirx_is_hand_written(run->arena, launch))
+    tirx_separate_corrections(run, launch);
   // Lifetimes follow program order, which says nothing of roles.
   if (tirx_is_hand_written(run->arena, launch))
     specialize = false;
@@ -181,6 +186,7 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
     tirx_share_storage(run, launch);
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
   tirx_join_successions(run, launch, &schedule);
+  tirx_evict_operands(run, launch, &schedule);
   MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   // An author's buffers may overlap, which only --tirx-allocate takes into account.
   if (schedule.count || !tirx_is_hand_written(run->arena, launch))

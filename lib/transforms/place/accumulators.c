@@ -8,10 +8,15 @@
 #include "target/atoms.h"
 #include "transforms/place/place.h"
 
+// Few enough for a role with a small register budget.
+enum { UPDATE_COLUMNS = 32 };
+
 typedef struct {
   tirx_run *run;
   tirx_map assigned; // From the first value of a loop-carried chain to the loop's buffer.
   tirx_map resident; // The reads that this step made.
+  tirx_map taken;    // Those of them whose buffer has its next value, or is promised to it.
+  tirx_ops updates;  // The writes of a function of what their buffer holds.
 } promoter;
 
 typedef struct {
@@ -76,12 +81,14 @@ static bool is_true(MlirValue flag) {
   return tirx_is_integer_constant(flag, &constant) && constant;
 }
 
-static void replace_by_read(promoter *state, tirx_builder *b, MlirValue tile, residence place) {
+static MlirValue replace_by_read(promoter *state, tirx_builder *b, MlirValue tile,
+                                 residence place) {
   MlirValue operands[] = {place.buffer, place.written};
   MlirValue read =
       tirx_value(b, "tile.read", tirx_type(tile), is_true(place.written) ? 1 : 2, operands);
   tirx_map_set(b->run->arena, &state->resident, read.ptr, read.ptr);
   mlirValueReplaceAllUsesOfWith(tile, read);
+  return read;
 }
 
 static residence residence_of(tirx_builder *b, MlirValue read) {
@@ -90,15 +97,52 @@ static residence residence_of(tirx_builder *b, MlirValue read) {
                      tirx_operand_count(op) > 1 ? tirx_operand(op, 1) : tirx_bool(b, true)};
 }
 
+// The read whose buffer `op` may take for `tile`: one that the tile is, or is an elementwise
+// function of, and that nothing needs afterwards.
+static MlirValue find_predecessor(promoter *state, MlirValue tile, MlirOperation op,
+                                  MlirValue assigned) {
+  tirx_values sources = tirx_elementwise_sources(state->run->arena, tile);
+  TIRX_EACH (read, sources)
+    if (tirx_map_get(&state->resident, read->ptr) &&
+        mlirTypeEqual(tirx_type(*read), tirx_type(tile)) && is_last_use(state->run, *read, op) &&
+        (assigned.ptr ? tirx_same(assigned, tirx_operand(tirx_definition(*read), 0))
+                      : !tirx_map_get(&state->taken, read->ptr)))
+      return *read;
+  return (MlirValue){0};
+}
+
+// Overwrites a buffer with a function of its own contents, a few columns at a time.
+static void update_in_chunks(tirx_run *run, MlirOperation write) {
+  MlirValue tile = tirx_operand(write, 0), buffer = tirx_operand(write, 1);
+  int64_t columns = tirx_shape_of(tirx_type(tile)).extents[1];
+  int64_t width = tirx_power_of_two_in(columns, UPDATE_COLUMNS);
+  if (width == columns || tirx_has_layout(tirx_type(tile)))
+    return;
+  tirx_map private = tirx_place_private_ops(run, write);
+  tirx_builder b = tirx_before(run, write);
+  for (int64_t column = 0; column < columns; column += width) {
+    MlirValue chunk = tirx_place_chunk(&b, (MlirOperation){0}, &private, tile, 1, column, width);
+    tirx_shape shape = tirx_shape_of(tirx_type(chunk));
+    MlirValue part = tirx_view_part(&b, buffer, (int64_t[TIRX_MAX_RANK]){0, column}, &shape);
+    tirx_op(&b, "tile.write", TIRX_VALUES(chunk, part));
+  }
+  mlirOperationDestroy(write);
+}
+
 // Puts `initial` where `op` can accumulate onto it. `assigned` is the buffer that it must be, if
 // any.
 static residence start_from(promoter *state, MlirOperation op, MlirValue initial,
                             MlirValue assigned) {
   tirx_builder b = tirx_before(state->run, op);
-  if (tirx_map_get(&state->resident, initial.ptr) && is_last_use(state->run, initial, op)) {
-    residence place = residence_of(&b, initial);
-    if (!assigned.ptr || tirx_same(assigned, place.buffer))
+  MlirValue predecessor = find_predecessor(state, initial, op, assigned);
+  if (predecessor.ptr) {
+    tirx_map_set(state->run->arena, &state->taken, predecessor.ptr, predecessor.ptr);
+    residence place = residence_of(&b, predecessor);
+    if (tirx_same(predecessor, initial))
       return place;
+    TIRX_PUSH(state->run->arena, &state->updates,
+              tirx_op(&b, "tile.write", TIRX_VALUES(initial, place.buffer)));
+    return (residence){place.buffer, tirx_bool(&b, true)};
   }
   tirx_shape shape = tirx_shape_of(tirx_type(initial));
   tirx_layout layout = tirx_tensor_memory_layout(&shape);
@@ -186,9 +230,12 @@ static void promote_loop(promoter *state, MlirOperation loop) {
     loop = tirx_for_extend(run, loop, flags.count, flags.items);
   MlirBlock body = tirx_body(loop, 0);
   tirx_builder top = tirx_before(run, mlirBlockGetFirstOperation(body));
-  for (intptr_t i = 0; i < tiles.count; ++i)
-    replace_by_read(state, &top, tirx_for_carried(loop, tiles.items[i].position),
-                    (residence){tiles.items[i].entry.buffer, tirx_for_carried(loop, count + i)});
+  for (intptr_t i = 0; i < tiles.count; ++i) {
+    MlirValue read = replace_by_read(
+        state, &top, tirx_for_carried(loop, tiles.items[i].position),
+        (residence){tiles.items[i].entry.buffer, tirx_for_carried(loop, count + i)});
+    tirx_map_set(run->arena, &state->taken, read.ptr, read.ptr);
+  }
   promote_block(state, body);
   for (intptr_t i = 0; i < tiles.count; ++i)
     finish_carried(state, loop, &tiles.items[i], count + i);
@@ -238,6 +285,8 @@ void tirx_place_accumulators(tirx_placement *placement) {
   promote_block(&state, tirx_body(placement->launch, 0));
   if (!state.resident.count)
     return;
+  TIRX_EACH (write, state.updates)
+    update_in_chunks(run, *write);
   tirx_prune(run, placement->launch);
   tirx_ops reads = tirx_collect(run->arena, placement->launch, "tile.read");
   TIRX_EACH (read, reads)

@@ -7,11 +7,12 @@
 
 #include <string.h>
 
-enum { MAX_SEARCH = 256, FIRST_SCALES = 3 };
+enum { MAX_SEARCH = 256, FIRST_SCALES = 3, MIN_TENSOR_DEPTH = 32 };
 
 typedef enum {
   FOR_THREADS,
   FOR_TENSOR_CORES,
+  IN_TENSOR_MEMORY,
   SCALES_IN_ROWS,
   SCALES_IN_COLUMNS,
   PURPOSE_COUNT
@@ -21,6 +22,8 @@ static tirx_layout layout_for(purpose use, MlirType tile) {
   tirx_shape shape = tirx_shape_of(tile);
   if (use == FOR_THREADS)
     return tirx_row_major_layout(&shape, 0);
+  if (use == IN_TENSOR_MEMORY)
+    return tirx_tensor_memory_layout(&shape);
   return use == FOR_TENSOR_CORES ? tirx_swizzled_layout(&shape, tirx_element_bytes(tile))
                                  : tirx_scale_layout(&shape, use == SCALES_IN_ROWS);
 }
@@ -103,7 +106,8 @@ static MlirValue buffer_for(stager *state, MlirValue tile, purpose use) {
   tirx_builder b = after_definition(run, tile);
   tirx_layout layout = layout_for(use, tirx_type(tile));
   bool is_copied = is_copyable(state->placement, source);
-  buffer = tirx_allocate(&b, tirx_type(tile), &layout, TIRX_SPACE_SHARED,
+  buffer = tirx_allocate(&b, tirx_type(tile), &layout,
+                         use == IN_TENSOR_MEMORY ? TIRX_SPACE_TENSOR : TIRX_SPACE_SHARED,
                          is_copied ? tirx_place_name(run, tirx_operand(source, 0)) : "operand");
   if (is_copied)
     copy_loaded_tile(state->placement, &b, source, buffer);
@@ -186,6 +190,14 @@ static void stage_scales(stager *state, MlirOperation mma, intptr_t position) {
                           is_transposed ? tirx_place_transposed(&b, buffer) : buffer);
 }
 
+// tcgen05 reads A from tensor memory, where a tile that comes from there finds its rows' lanes.
+static bool stays_in_lanes(tirx_run *run, MlirOperation mma) {
+  MlirType type = tirx_type(tirx_operand(mma, 0));
+  return tirx_text_is(mma, "dispatch", "tcgen05") && tirx_element_bytes(type) == 2 &&
+         tirx_shape_of(type).extents[1] % MIN_TENSOR_DEPTH == 0 &&
+         tirx_follows_product(run->arena, mma);
+}
+
 static void stage_operand(stager *state, MlirOperation mma, intptr_t position) {
   MlirValue tile = tirx_operand(mma, position);
   if (!tirx_is_tile(tile))
@@ -213,7 +225,10 @@ static void stage_operand(stager *state, MlirOperation mma, intptr_t position) {
       !is_copyable(state->placement, tirx_definition(tile)) &&
       tirx_defining_block(tile).ptr == mlirOperationGetBlock(mma).ptr)
     return;
-  MlirValue buffer = buffer_for(state, tile, kind ? FOR_TENSOR_CORES : FOR_THREADS);
+  purpose use = kind ? FOR_TENSOR_CORES : FOR_THREADS;
+  if (position == 0 && tirx_same(tile, tirx_operand(mma, 0)) && stays_in_lanes(placement->run, mma))
+    use = IN_TENSOR_MEMORY;
+  MlirValue buffer = buffer_for(state, tile, use);
   tirx_builder b = tirx_before(state->placement->run, mma);
   mlirOperationSetOperand(mma, position,
                           is_transposed ? tirx_place_transposed(&b, buffer) : buffer);

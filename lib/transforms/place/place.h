@@ -57,6 +57,14 @@ MlirValue tirx_place_untransposed(MlirValue tile, bool *out_is_transposed);
 // A private copy, at `b`, of the recomputable ops that make `tile`, so that it can take any layout.
 // Null if there are others among them, or too many.
 MlirValue tirx_place_recompute(tirx_builder *b, MlirValue tile, bool may_load);
+// The ops that can be redone for each chunk of a tile.store or tile.write at no extra cost.
+tirx_map tirx_place_private_ops(tirx_run *run, MlirOperation store);
+// The part of `tile` from `offset` along `axis`: those ops redone at `b`, on slices of the others.
+// Vectors such as a bias are loaded after `ahead` instead, unless that is null.
+MlirValue tirx_place_chunk(tirx_builder *b, MlirOperation ahead, const tirx_map *private,
+                           MlirValue tile, int axis, int64_t offset, int64_t width);
+// Moves an access that has become one of a chunk to that chunk's place.
+void tirx_place_shift_access(tirx_builder *b, MlirOperation op, int axis, int64_t offset);
 // Why TMA cannot move this access through a buffer of that layout; NULL if it can.
 const char *tirx_place_tma_obstacle(const tirx_access *access, const tirx_layout *layout);
 // A copy_in or copy_out that moves what `access` does, through `buffer`.

@@ -56,8 +56,11 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
   TIRX_EACH (op, ops)
     if (tirx_role_of(*op) != TIRX_ROLE_COMPUTE)
       warps[tirx_role_of(*op)] = tirx_max(warps[tirx_role_of(*op)], warps_needed(*op));
-  if (!warps[TIRX_ROLE_LOAD] && !warps[TIRX_ROLE_MMA])
+  if (!warps[TIRX_ROLE_LOAD] && !warps[TIRX_ROLE_MMA] && !warps[TIRX_ROLE_CORRECTION])
     return;
+  // Its tiles have the compute role's layouts.
+  if (warps[TIRX_ROLE_CORRECTION])
+    warps[TIRX_ROLE_CORRECTION] = warps[TIRX_ROLE_COMPUTE];
   TIRX_EACH_OP (op, tirx_body(launch, 0))
     if (!tirx_is_declaration(op))
       TIRX_PUSH(run->arena, &program, op);

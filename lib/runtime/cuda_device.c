@@ -3,6 +3,7 @@
 #include "runtime/cuda_driver.h"
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "runtime/image.h"
 #include "runtime/program.h"
 
 #include <inttypes.h>
@@ -23,6 +24,7 @@ typedef struct cuda_device {
 } cuda_device;
 
 typedef struct cuda_module {
+  const tirx_program *program;
   const tirx_plan *plan;
   void *handle;
   void *functions[];
@@ -169,6 +171,7 @@ static tirx_error *cuda_load(tirx_device *device, const tirx_program *program,
   cuda_module *module = calloc(1, sizeof *module + plan->kernels.count * sizeof(void *));
   if (!module)
     return tirx_error_out_of_memory();
+  module->program = program;
   module->plan = plan;
   out_facts->sm_count = gpu->sm_count;
   tirx_error *error = load_image(gpu, program, &module->handle);
@@ -186,6 +189,12 @@ static tirx_error *cuda_load(tirx_device *device, const tirx_program *program,
 static size_t cuda_parameter_size(tirx_device *device, void *loaded, uint32_t kernel,
                                   size_t index) {
   const cuda_module *module = loaded;
+  const tirx_program *program = module->program;
+  // The driver answers a question past the last with an error, which compute-sanitizer reports.
+  if (program->is_cubin && index > 0 &&
+      index == tirx_image_count_cubin_parameters(program->image, program->image_size,
+                                                 module->plan->kernels.items[kernel].name))
+    return 0;
   size_t offset = 0;
   size_t size = 0;
   int result =

@@ -100,6 +100,34 @@ static tirx_error *find_cubin_array(const char *image, const char *wanted, char 
   return NULL;
 }
 
+/// A record is a format, a kind and 16 bits: its value, or in the sized format its payload's size.
+static size_t count_parameter_records(const unsigned char *records, size_t size) {
+  enum { HEADER = 4, SIZED_FORMAT = 4, PARAMETER_KIND = 0x17 };
+  size_t count = 0;
+  for (size_t at = 0; at + HEADER <= size; at += HEADER) {
+    count += records[at + 1] == PARAMETER_KIND;
+    if (records[at] == SIZED_FORMAT)
+      at += records[at + 2] | records[at + 3] << 8;
+  }
+  return count;
+}
+
+size_t tirx_image_count_cubin_parameters(const void *image, size_t size, const char *kernel) {
+  static const char prefix[] = ".nv.info.";
+  Elf64_Ehdr header = header_of(image);
+  size_t length = strlen(prefix) + strlen(kernel) + 1;
+  for (size_t index = 0; index < header.e_shnum; ++index) {
+    Elf64_Shdr section = section_of(image, index);
+    const char *name = section_bytes(image, header.e_shstrndx, section.sh_name, length);
+    if (name && memcmp(name, prefix, strlen(prefix)) == 0 &&
+        memcmp(name + strlen(prefix), kernel, strlen(kernel) + 1) == 0 &&
+        lies_within(section.sh_offset, section.sh_size, size))
+      return count_parameter_records((const unsigned char *)image + section.sh_offset,
+                                     section.sh_size);
+  }
+  return 0;
+}
+
 //===-- PTX ---------------------------------------------------------------------------------===//
 
 /// Yields words and single punctuation marks, and passes over comments and strings.

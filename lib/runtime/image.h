@@ -11,6 +11,9 @@ bool tirx_image_is_cubin(const void *image, size_t size);
 /// read past the end of a truncated file.
 tirx_error *tirx_image_check_cubin(const void *image, size_t size);
 
+/// How many parameters a checked cubin records for a kernel, or 0 if it does not say.
+size_t tirx_image_count_cubin_parameters(const void *image, size_t size, const char *kernel);
+
 /// Gives the plan's text, which the caller frees, or NULL if the image holds none.
 tirx_error *tirx_image_find_plan(const void *image, size_t size, char **out_text, size_t *out_size);
 

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "runtime/evaluate.h"
+#include "runtime/image.h"
 #include "runtime/program.h"
 #include "tools/tirx-run/npy.h"
 
@@ -78,6 +79,9 @@ static bool read_every_way(const char *bytes, size_t size) {
   bool is_accepted = plan || program || array.data;
   if (plan || program)
     evaluate(plan ? plan : program->plan);
+  if (program && program->is_cubin)
+    CHECK(tirx_image_count_cubin_parameters(program->image, program->image_size, "dump_box") <
+          size);
   if (array.data)
     check_round_trip(&array);
   tirx_plan_destroy(plan);
@@ -122,6 +126,11 @@ static size_t mutate(uint64_t *state, char *bytes, size_t size) {
 
 static void fuzz(const char *name, const char *sample, size_t sample_size, long rounds) {
   CHECK(read_every_way(sample, sample_size));
+  if (tirx_image_is_cubin(sample, sample_size)) {
+    CHECK(tirx_image_count_cubin_parameters(sample, sample_size, "scale_strided") == 8);
+    CHECK(tirx_image_count_cubin_parameters(sample, sample_size, "dump_box") == 2);
+    CHECK(tirx_image_count_cubin_parameters(sample, sample_size, "dump") == 0);
+  }
   uint64_t state = 1;
   long accepted = 0;
   for (long round = 0; round < rounds; ++round) {

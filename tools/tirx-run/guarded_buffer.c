@@ -145,6 +145,11 @@ static size_t find_uniform_element(const tirx_array *array, int byte) {
   return index;
 }
 
+/// The poison is a NaN that arithmetic never gives, but in 8 bits it is also a negative overflow.
+static bool shows_poison(const tirx_array *array) {
+  return tirx_element_is_float(array->element) && tirx_element_size(array->element) > 1;
+}
+
 bool tirx_guarded_buffer_holds_poison(const tirx_guarded_buffer *buffer) {
   return tirx_element_is_float(buffer->array.element) &&
          find_uniform_element(&buffer->array, POISON) < buffer->array.count;
@@ -160,7 +165,7 @@ tirx_error *tirx_guarded_buffer_check_filled(const tirx_guarded_buffer *buffer,
     tirx_array_gather(&states, (const char *)buffer->states, buffer->strides);
     index = find_uniform_element(&states, TIRX_SIM_BYTE_UNDEFINED);
     tirx_array_clear(&states);
-  } else if (tirx_element_is_float(array->element) && !inputs_hold_poison) {
+  } else if (shows_poison(array) && !inputs_hold_poison) {
     index = find_uniform_element(array, POISON);
   }
   if (index == array->count)

@@ -299,6 +299,8 @@ def test_block_scaled_shapes_and_orders(tirx, name, m, n, k, turns_a, turns_b, s
 
 def test_384_columns_of_sums_leave_room_for_their_scales(tirx):
     """Rounded up to powers of two one by one, these would not fit tensor memory's 512 columns."""
+    if (tirx.arch, tirx.device) == ("sm_90a", "cuda"):
+        pytest.skip("these sums exceed Hopper's registers, and ptxas warns of that")
     (*a, left), (*b, right) = block_scaled("mxfp8", 300, 384, 1), block_scaled("mxfp8", 384, 384, 2)
     source = PROGRAMS / "three_scaled_accumulators.mlir"
     run = tirx.run(source, [*a, *(np.ascontiguousarray(x.T) for x in b)])

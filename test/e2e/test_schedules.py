@@ -107,6 +107,10 @@ def possible_refusals(case, arch):
     suits_pairs &= not is_unaligned
     consumer_rows = m // keys.get("consumers", 1)
     slots = keys.get("stages", 1) * (m + n) * k * element_bytes
+    # Tensor cores take tf32, and on Hopper bytes, only along K: threads make a turned copy.
+    if element_bytes == 4 or (is_hopper and element_bytes == 1):
+        for letters in contraction.subscripts[:2]:
+            slots += (letters[-1] != "k") * max(m, n) * k * element_bytes
     causes = {
         "has no cluster launch control": is_hopper and keys.get("scheduler") == "clc",
         "needs a cluster of 2xN": is_paired and cluster_rows != 2,

@@ -117,7 +117,8 @@ def cluster_multiply(
     hopper.mbarrier.init(empty, count=sharers)
     for step in range(steps):
         hopper.mbarrier.expect(full, a.nbytes_per_cta + b.nbytes_per_cta)
-        hopper.tma.async_load(a, origin + (0, step * 64), full, left, multicast=True)
+        place = origin + (0, step * 64)  # noqa: RUF005, since Gluon cannot unpack into a tuple
+        hopper.tma.async_load(a, place, full, left, multicast=True)
         hopper.tma.async_load(b, [0, step * 64], full, right, multicast=True)
         hopper.mbarrier.wait(full, step & 1)
         blackwell.tcgen05_mma(x, y, total, use_acc=step > 0)

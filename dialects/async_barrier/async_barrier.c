@@ -276,6 +276,17 @@ static const tirx_op_def barrier_ops[] = {
      .effects = ORDERED,
      .verify = verify_sync},
 
+    {.name = "async_barrier.turn",
+     .summary = "Makes a role's warpgroups run a stretch of code one after the other",
+     .description =
+         "`take` waits until the warpgroup before this one has passed the turn on, and `pass` "
+         "gives it to the next. The first warpgroup starts with it. Each `take` needs one `pass` "
+         "after it, and nothing between them may wait for another warpgroup of the role.",
+     .example = "async_barrier.turn take",
+     .syntax = "$step attr-dict",
+     .attributes = {{"step", TIRX_KEYWORDS("take", "pass")}},
+     .effects = ORDERED},
+
     {.name = "async_barrier.fence",
      .summary = "Orders memory accesses across agents",
      .description =

@@ -47,6 +47,7 @@ func.func @softmax_attention(%q: !heads, %k: !heads, %v: !heads) -> !heads {
   %none = arith.constant dense<false> : tensor<128x128xi1>
   %lowest = arith.constant dense<0xFF800000> : !row
   %no_weight = arith.constant dense<0.0> : !row
+  %one = arith.constant dense<1.0> : !row
   %zero = arith.constant dense<0.0> : !block
   %heads = memref.dim %q, %c0 : !heads
   %length = memref.dim %q, %c1 : !heads
@@ -65,8 +66,9 @@ func.func @softmax_attention(%q: !heads, %k: !heads, %v: !heads) -> !heads {
     %later = arith.cmpi sgt, %columns, %rows : !places
     %all:3 = func.call @absorb(%query, %k, %v, %h, %i, %later, %before#0, %before#1, %before#2)
       : (!queries, !heads, !heads, index, index, tensor<128x128xi1>, !row, !row, !block) -> (!row, !row, !block)
-    %weights = tile.broadcast %all#1 dims [0] : !row -> !block
-    %mean = arith.divf %all#2, %weights : !block
+    %share = arith.divf %one, %all#1 : !row
+    %shares = tile.broadcast %share dims [0] : !row -> !block
+    %mean = arith.mulf %all#2, %shares : !block
     %rounded = arith.truncf %mean : !block to !queries
     tile.store %rounded, %out[%h, %i, %c0] : !queries, !heads
   }

@@ -93,12 +93,19 @@ static void deepen(planner *plan, handoff_class class, int64_t depth) {
 
 void tirx_choose_depths(tirx_run *run, MlirOperation launch, tirx_schedule *schedule,
                         int64_t stages) {
-  // In order of what a slot is worth: four stages cover the latency of most loads.
-  static const struct {
+  int64_t inner_rings = 0;
+  TIRX_EACH (handoff, *schedule)
+    inner_rings += handoff->is_innermost;
+  // In order of what a slot is worth: four in all cover the latency of most loads.
+  const struct {
     handoff_class class;
     int64_t depth;
-  } steps[] = {{INNER_LOADS, 4}, {STORES, 2}, {OTHERS, 2},
-               {INNER_LOADS, 6}, {STORES, 4}, {INNER_LOADS, INT64_MAX}};
+  } steps[] = {{INNER_LOADS, inner_rings > 1 ? 2 : 4},
+               {STORES, 2},
+               {OTHERS, 2},
+               {INNER_LOADS, 6},
+               {STORES, 4},
+               {INNER_LOADS, INT64_MAX}};
   planner plan = plan_for(run, launch, schedule);
   TIRX_EACH (handoff, *schedule)
     if (stages && handoff->is_innermost && handoff->useful_depth > 1) {

@@ -5,5 +5,5 @@ add_library(tirx_conversion STATIC
   nvvm/float8.c nvvm/scales.c
   nvvm/llvm.c nvvm/plain_mma.c nvvm/reduce.c nvvm/roles.c nvvm/shapes.c nvvm/shared.c nvvm/tcgen05.c
   nvvm/thread_code.c
-  nvvm/thread_copy.c nvvm/threads.c nvvm/tma.c nvvm/values.c nvvm/wgmma.c nvvm/words.c)
+  nvvm/thread_copy.c nvvm/threads.c nvvm/tma.c nvvm/turns.c nvvm/values.c nvvm/wgmma.c nvvm/words.c)
 target_link_libraries(tirx_conversion PUBLIC tirx_analysis)

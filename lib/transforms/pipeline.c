@@ -6,6 +6,7 @@
 #include "transforms/correction.h"
 #include "transforms/passes.h"
 #include "transforms/share_storage.h"
+#include "transforms/skew.h"
 
 #include <string.h>
 
@@ -177,8 +178,10 @@ static void build_store_ring(ring_set *set, tirx_builder *top, MlirOperation lau
 static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool specialize) {
   if (!mlirBlockGetFirstOperation(tirx_body(launch, 0)).ptr)
     return;
-  if (specialize && !tirx_is_fallback(launch) && !tirx_is_hand_written(run->arena, launch))
+  if (specialize && !tirx_is_fallback(launch) && !tirx_is_hand_written(run->arena, launch)) {
+    tirx_skew_loops(run, launch);
     tirx_separate_corrections(run, launch);
+  }
   // Lifetimes follow program order, which says nothing of roles.
   if (tirx_is_hand_written(run->arena, launch))
     specialize = false;

@@ -3,10 +3,32 @@
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 
-static tirx_values flatten(tirx_kernel *k, MlirOperation op, intptr_t first) {
+// A tile of 16-bit elements is carried two to a register, as instructions make and take it.
+static bool is_carried_in_pairs(tirx_kernel *k, MlirOperation op, MlirValue value) {
+  return tirx_is_tile(value) && tirx_element_bytes(tirx_type(value)) == 2 &&
+         tirx_spread_of(k, op, value).count % 2 == 0;
+}
+
+static tirx_values carried_form(tirx_kernel *k, tirx_builder *b, MlirOperation op,
+                                MlirValue value) {
+  tirx_values lowered = tirx_lowered(k, value);
+  return is_carried_in_pairs(k, op, value) ? tirx_pack(b, lowered.count, lowered.items) : lowered;
+}
+
+static void bind_carried(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue value,
+                         tirx_values carried) {
+  if (is_carried_in_pairs(k, op, value)) {
+    tirx_values words = carried;
+    carried = tirx_new_values(k, 2 * words.count);
+    tirx_unpack(b, words.items, tirx_element(tirx_type(value)), carried.count, carried.items);
+  }
+  tirx_bind(k, value, carried);
+}
+
+static tirx_values flatten(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_values flat = {0};
-  for (intptr_t i = first; i < tirx_operand_count(op); ++i) {
-    tirx_values lowered = tirx_lowered(k, tirx_operand(op, i));
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+    tirx_values lowered = carried_form(k, b, op, tirx_operand(op, i));
     TIRX_EACH (value, lowered)
       TIRX_PUSH(k->run->arena, &flat, *value);
   }
@@ -21,6 +43,10 @@ static intptr_t add_types(tirx_kernel *k, MlirOperation op, MlirValue value, typ
       !(mlirTypeIsAFloat(type) || mlirTypeIsAInteger(type) || mlirTypeIsAIndex(type)))
     tirx_fail(k->run, op, "control flow can carry only scalars and tiles");
   intptr_t count = tirx_is_tile(value) ? tirx_spread_of(k, op, value).count : 1;
+  if (is_carried_in_pairs(k, op, value)) {
+    count /= 2;
+    type = mlirIntegerTypeGet(k->run->context, 32);
+  }
   for (intptr_t i = 0; i < count; ++i)
     TIRX_PUSH(k->run->arena, types, type);
   return count;
@@ -67,7 +93,7 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
   intptr_t *counts = TIRX_NEW(k->run->arena, intptr_t, tirx_result_count(op));
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
     counts[i] = add_types(k, op, tirx_result(op, i), &types);
-  tirx_values operands = flatten(k, op, 0);
+  tirx_values operands = flatten(k, b, op);
   bool is_narrow = narrow_bounds(b, op, operands.items);
   MlirOperation copy =
       tirx_create_like(b, op, operands.count, operands.items, types.count, types.items);
@@ -79,14 +105,14 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
     if (!block.ptr)
       continue;
     MlirBlock lowered = tirx_add_block(copy, region, TIRX_NONE);
+    tirx_builder inside = tirx_at_end(b, lowered);
     for (intptr_t i = 0; i < mlirBlockGetNumArguments(block); ++i) {
       type_list parts = {0};
       tirx_values arguments = tirx_new_values(k, add_types(k, op, tirx_argument(block, i), &parts));
       for (intptr_t part = 0; part < parts.count; ++part)
         arguments.items[part] = mlirBlockAddArgument(lowered, parts.items[part], b->location);
-      tirx_bind(k, tirx_argument(block, i), arguments);
+      bind_carried(k, &inside, op, tirx_argument(block, i), arguments);
     }
-    tirx_builder inside = tirx_at_end(b, lowered);
     if (is_narrow) {
       MlirValue counter = tirx_argument(lowered, 0);
       mlirValueSetType(counter, tirx_integer_type(b, 32));
@@ -98,7 +124,7 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
     tirx_values results = tirx_new_values(k, counts[i]);
     TIRX_EACH (result, results)
       *result = tirx_result(copy, next++);
-    tirx_bind(k, tirx_result(op, i), results);
+    bind_carried(k, b, op, tirx_result(op, i), results);
   }
 }
 
@@ -140,18 +166,18 @@ static void lower_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   }
   type_list types = {0};
   tirx_values results = tirx_new_values(k, add_types(k, op, tile, &types));
-  MlirValue zero = tirx_number(b, tirx_element(tirx_type(tile)), 0);
+  MlirValue zero = tirx_number(b, types.items[0], 0);
   MlirOperation branch =
       tirx_if(b, tirx_scalar(k, tirx_operand(op, 1)), types.count, types.items, true);
   tirx_builder then = tirx_at_end(b, tirx_body(branch, 0));
   read(k, &then, op);
-  tirx_yield(then.block, results.count, tirx_lowered(k, tile).items);
+  tirx_yield(then.block, results.count, carried_form(k, &then, op, tile).items);
   TIRX_EACH (result, results)
     *result = zero;
   tirx_yield(tirx_body(branch, 1), results.count, results.items);
   for (intptr_t i = 0; i < results.count; ++i)
     results.items[i] = tirx_result(branch, i);
-  tirx_bind(k, tile, results);
+  bind_carried(k, b, op, tile, results);
 }
 
 static const struct {
@@ -203,6 +229,7 @@ static const struct {
     {"async_barrier.try_cancel", tirx_lower_try_cancel},
     {"async_barrier.cancelled", tirx_lower_cancelled},
     {"async_barrier.sync", tirx_lower_sync},
+    {"async_barrier.turn", tirx_lower_turn},
     {"async_barrier.fence", tirx_lower_fence},
     {"async_barrier.wait_mma", tirx_lower_wait_mma},
     {"async_barrier.wait_stores", tirx_lower_wait_stores},

@@ -33,9 +33,10 @@ typedef struct {
   MlirValue tensor_memory;
   tirx_team team;
   tirx_cluster cluster;
-  int roles, tables;      // How many there are so far.
-  int64_t shared_end;     // Of the shared memory in use, which may grow past the launch's.
-  tirx_map signals;       // From a reduction across the cluster to its mbarrier, if it has one.
+  int roles, tables;  // How many there are so far.
+  int64_t shared_end; // Of the shared memory in use, which may grow past the launch's.
+  tirx_map signals;   // From a reduction across the cluster to its mbarrier, if it has one.
+  int turn_barriers;  // The last named barriers, which roles have claimed for their turns so far.
   MlirAttribute contract; // The fast-math flag that lets a product and a sum fuse.
 } tirx_kernel;
 
@@ -178,6 +179,13 @@ void tirx_tensor_fence(tirx_builder *b, bool is_before);
 MlirValue tirx_mbarrier_pointer(tirx_kernel *k, tirx_builder *b, MlirValue mbarriers,
                                 MlirValue slot);                                 // barriers.c
 void tirx_wait_for_phase(tirx_builder *b, MlirValue mbarrier, MlirValue parity); // barriers.c
+
+// turns.c
+
+// At a role's start and end, if it takes turns: gives the first warpgroup one, and takes it back.
+void tirx_open_turns(tirx_kernel *k, tirx_builder *b, MlirOperation role);
+void tirx_close_turns(tirx_kernel *k, tirx_builder *b, MlirOperation role);
+tirx_lowering tirx_lower_turn;
 
 // descriptors.c
 

@@ -59,7 +59,9 @@ static void lower_role(tirx_kernel *k, tirx_builder *b, MlirOperation role) {
   bool is_solo = can_run_solo(k, role);
   tirx_builder inside = is_solo ? tirx_in_elected_lane(k, b) : *b;
   k->team.is_solo = is_solo;
+  tirx_open_turns(k, &inside, role);
   tirx_lower_block(k, &inside, tirx_body(role, 0));
+  tirx_close_turns(k, &inside, role);
   if (is_solo) {
     k->team.is_solo = false;
     tirx_sync_warp(k, b);

@@ -1,6 +1,7 @@
 // Ops that only rename a thread's registers, and iota.
 #include "analysis/distribution.h"
 #include "conversion/nvvm/kernel.h"
+#include "conversion/nvvm/llvm.h"
 
 // The coordinates in the operand of the result's element at `offset`.
 static tirx_offset source_offset(MlirOperation op, const tirx_shape *source, tirx_offset offset) {
@@ -84,8 +85,12 @@ void tirx_lower_iota(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue result = tirx_result(op, 0);
   tirx_spread spread = tirx_spread_of(k, op, result);
   int64_t axis = tirx_integer(op, "axis", 0);
-  MlirValue first =
-      tirx_cast(b, tirx_thread_position(k, b, &spread).at[axis], tirx_element(tirx_type(result)));
+  MlirValue first = tirx_thread_position(k, b, &spread).at[axis];
+  // Hoisted out of a loop of products, the coordinates would hold a register each throughout.
+  MlirOperation loop = tirx_enclosing(op, "scf.for");
+  if (loop.ptr && tirx_collect(k->run->arena, loop, "async_barrier.wait_parity").count)
+    first = tirx_inline_ptx(b, (tirx_assembly){"", .updated = TIRX_LISTED(first)}).items[0];
+  first = tirx_cast(b, first, tirx_element(tirx_type(result)));
   tirx_values registers = tirx_new_values(k, spread.count);
   for (intptr_t r = 0; r < spread.count; ++r)
     registers.items[r] = tirx_add_by(b, first, spread.offsets[r].at[axis]);

@@ -201,6 +201,15 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_bind(k, result, self.sums);
 }
 
+static bool ties_vector_work(MlirOperation wait) {
+  for (intptr_t i = 0; i < tirx_operand_count(wait); ++i) {
+    MlirOperation source = tirx_definition(tirx_operand(wait, i));
+    if (source.ptr && tirx_op_is_elementwise(source))
+      return true;
+  }
+  return false;
+}
+
 void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (k->run->target->mma != TIRX_MMA_WGMMA)
     tirx_fail(k->run, op, "%s has no wgmma to wait for", k->run->target->name);
@@ -212,6 +221,10 @@ void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     TIRX_EACH (sum, tile)
       TIRX_PUSH(k->run->arena, &sums, *sum);
   }
+  // ptxas would hoist the wait above the work that is to run beside the products. It moves nothing
+  // across this instruction, which only counts for profilers.
+  if (ties_vector_work(op))
+    sums = tie(b, "pmevent 0;", sums);
   MlirValue *settled = wait(b, tirx_integer(op, "pending", 0), sums).items;
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     intptr_t count = tirx_lowered(k, tirx_operand(op, i)).count;

@@ -6,8 +6,8 @@
 
 typedef struct {
   int64_t extents[TIRX_CLUSTER_AXES];
-  // The forall's dimension along each axis whose extent is not 1. Along the first, products keep
-  // their B operand, and along the second their A operand.
+  // The forall's dimension along each axis, or -1. Along the first, products keep their B operand,
+  // and along the second their A operand.
   int dimensions[TIRX_CLUSTER_AXES];
 } tirx_cluster_choice;
 

@@ -18,6 +18,9 @@ typedef struct {
   tirx_cluster_choice cluster;
   MlirValue count[MAX_LOOPS]; // Of clusters; i32, like all arithmetic on their numbers.
   MlirValue total;            // index
+  // Where the work grows along a dimension, a program takes a tile together with its mirror image.
+  int folded;          // That dimension, or -1.
+  MlirValue is_folded; // Only if there are more tiles than SMs.
 } tile_space;
 
 // Moves the computation of a bound to the host, which needs it for the grid.
@@ -77,8 +80,60 @@ static int64_t extent_along(const tile_space *space, int dimension) {
   return axis < 0 ? 1 : space->cluster.extents[axis];
 }
 
+// The last dimension on which the length of a loop depends, or -1.
+static int uneven_dimension(tirx_run *run, MlirOperation forall) {
+  tirx_ops loops = tirx_collect(run->arena, forall, "scf.for");
+  MlirBlock body = tirx_body(forall, 0);
+  for (int d = (int)mlirBlockGetNumArguments(body) - 1; d >= 0; --d) {
+    MlirValue variable = tirx_argument(body, d);
+    tirx_map dependents = tirx_dependents(run->arena, (tirx_values){&variable, 1, 1});
+    TIRX_EACH (loop, loops)
+      if (!tirx_map_get(&dependents, tirx_operand(*loop, TIRX_FOR_LOWER).ptr) !=
+          !tirx_map_get(&dependents, tirx_operand(*loop, TIRX_FOR_UPPER).ptr))
+        return d;
+  }
+  return -1;
+}
+
+static void count_programs(tirx_builder *host, tile_space *space) {
+  space->total = tirx_index(host, 1);
+  for (int d = 0; d < space->rank; ++d) {
+    int64_t extent = extent_along(space, d);
+    MlirValue count = tirx_div_by(host, tirx_add_by(host, space->tiles[d], extent - 1), extent);
+    if (d == space->folded)
+      count = tirx_select(host, space->is_folded, tirx_div_by(host, tirx_add_by(host, count, 1), 2),
+                          count);
+    space->count[d] = tirx_cast(host, count, tirx_integer_type(host, 32));
+    space->total = d ? tirx_mul(host, capped(host, space->total), capped(host, count)) : count;
+  }
+}
+
+static void fold(tirx_builder *host, MlirOperation forall, tile_space *space) {
+  space->folded = uneven_dimension(host->run, forall);
+  if (space->folded < 0)
+    return;
+  MlirValue sms = tirx_value(host, "tile.sm_count", tirx_index_type(host), TIRX_NONE);
+  space->is_folded = tirx_compare(host, TIRX_UGT, space->total, sms);
+  count_programs(host, space);
+}
+
+// Moves `b` into a loop over the tile at `position` and its mirror image, if that is another.
+static MlirValue unfold(tirx_builder *b, const tile_space *space, MlirValue position) {
+  MlirValue mirror = tirx_sub(b, tirx_add_by(b, space->tiles[space->folded], -1), position);
+  MlirValue has_mirror = tirx_and(b, space->is_folded, tirx_compare(b, TIRX_NE, mirror, position));
+  MlirValue zero = tirx_index(b, 0), one = tirx_index(b, 1);
+  MlirOperation loop =
+      tirx_for(b, zero, tirx_select(b, has_mirror, tirx_index(b, 2), one), one, TIRX_NONE);
+  tirx_set_flag(loop, TIRX_INDEPENDENT_ATTRIBUTE);
+  *b = tirx_at_end(b, tirx_body(loop, 0));
+  MlirValue is_first = tirx_compare_to(b, TIRX_EQ, tirx_for_variable(loop), 0);
+  MlirValue narrow =
+      tirx_cast(b, tirx_select(b, is_first, position, mirror), tirx_integer_type(b, 32));
+  return tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &narrow);
+}
+
 static tile_space measure(tirx_builder *host, MlirOperation forall) {
-  tile_space space = {.rank = (int)mlirBlockGetNumArguments(tirx_body(forall, 0))};
+  tile_space space = {.rank = (int)mlirBlockGetNumArguments(tirx_body(forall, 0)), .folded = -1};
   if (tirx_result_count(forall))
     tirx_fail(host->run, forall, "an scf.forall cannot have results; store them with tile.store");
   if (space.rank > MAX_LOOPS)
@@ -98,13 +153,7 @@ static tile_space measure(tirx_builder *host, MlirOperation forall) {
         tirx_div(host, tirx_add(host, length, tirx_add_by(host, space.step[d], -1)), space.step[d]);
   }
   space.cluster = tirx_choose_cluster(host->run, forall, space.tiles);
-  space.total = tirx_index(host, 1);
-  for (int d = 0; d < space.rank; ++d) {
-    int64_t extent = extent_along(&space, d);
-    MlirValue count = tirx_div_by(host, tirx_add_by(host, space.tiles[d], extent - 1), extent);
-    space.count[d] = tirx_cast(host, count, tirx_integer_type(host, 32));
-    space.total = d ? tirx_mul(host, capped(host, space.total), capped(host, count)) : count;
-  }
+  count_programs(host, &space);
   require(host, forall,
           tirx_compare_to(host, TIRX_ULE, space.total,
                           INT32_MAX / (space.cluster.extents[0] * space.cluster.extents[1])),
@@ -153,6 +202,8 @@ static void bind_variables(tirx_builder *b, MlirOperation forall, const tile_spa
   MlirValue exists = tirx_bool(b, true);
   for (int d = 0; d < space->rank; ++d) {
     MlirValue position = tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &positions[d]);
+    if (d == space->folded)
+      position = unfold(b, space, position);
     int64_t extent = extent_along(space, d), tiles;
     if (extent > 1) {
       MlirValue first = tirx_mul_by(b, position, extent);
@@ -201,6 +252,8 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
   int64_t cluster_size = space.cluster.extents[0] * space.cluster.extents[1];
   if (cluster_size > 1)
     tirx_set_array(launch, "cluster", TIRX_CLUSTER_AXES, space.cluster.extents);
+  else if (is_persistent)
+    fold(&host, forall, &space);
   if (is_persistent)
     tirx_set_flag(launch, "persistent");
   mlirOperationSetOperands(launch, 1, &space.total);
@@ -217,7 +270,9 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
     tile = tirx_for_variable(loop);
     b = tirx_at_end(&b, tirx_body(loop, 0));
   }
-  int64_t height = products.count && space.rank > 1
+  // Where only one operand is shared, the tiles that share it run together as they are.
+  bool shares_both = space.cluster.dimensions[0] >= 0 && space.cluster.dimensions[1] >= 0;
+  int64_t height = products.count && shares_both
                        ? band_height(run, products.items[products.count - 1]) /
                              extent_along(&space, space.rank - 2)
                        : 1;
@@ -260,7 +315,9 @@ const tirx_pass_def tirx_distribute_pass = {
         "many programs as run at once, and each loops over tiles. With `clc` that loop is marked "
         "`tile.stealing`, to go on with the tiles of programs that it cancels. Kernels with "
         "products walk the last two dimensions in bands, so that the tiles in flight share their "
-        "operands in L2, and may run tiles that share an operand as one cluster.\n\n"
+        "operands in L2, and may run tiles that share an operand as one cluster. If the length of "
+        "a loop grows along a dimension, a persistent program takes each tile together with its "
+        "mirror image.\n\n"
         "```mlir\n"
         "tile.launch \"k\" { scf.forall (%i) = (0) to (%n) step (128) { ... } }\n"
         "// becomes\n"

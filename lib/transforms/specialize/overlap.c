@@ -57,7 +57,7 @@ static bool find_releases(tirx_run *run, MlirOperation loop, MlirValue operand,
   return true;
 }
 
-static MlirOperation wait_for_products(tirx_builder *b, tirx_values tiles, int64_t pending) {
+MlirOperation tirx_wait_for_products(tirx_builder *b, tirx_values tiles, int64_t pending) {
   MlirType *types = TIRX_NEW(b->run->arena, MlirType, tiles.count);
   for (intptr_t i = 0; i < tiles.count; ++i)
     types[i] = tirx_type(tiles.items[i]);
@@ -65,7 +65,12 @@ static MlirOperation wait_for_products(tirx_builder *b, tirx_values tiles, int64
       tirx_create(b, "async_barrier.wait_mma", tiles.count, tiles.items, tiles.count, types, 0);
   tirx_set_integer(wait, "pending", pending);
   for (intptr_t i = 0; i < tiles.count; ++i)
-    mlirValueReplaceAllUsesExcept(tiles.items[i], tirx_result(wait, i), 1, &wait);
+    for (MlirOpOperand use = mlirValueGetFirstUse(tiles.items[i]), next; use.ptr; use = next) {
+      next = mlirOpOperandGetNextUse(use);
+      MlirOperation user = mlirOpOperandGetOwner(use), outer = tirx_ancestor_in(user, b->block);
+      if (outer.ptr && mlirOperationIsBeforeInBlock(wait, outer))
+        mlirOperationSetOperand(user, mlirOpOperandGetOperandNumber(use), tirx_result(wait, i));
+    }
   return wait;
 }
 
@@ -114,9 +119,9 @@ void tirx_overlap_products(tirx_run *run, MlirOperation loop) {
     if (lengths[i])
       TIRX_PUSH(run->arena, &results, tirx_result(loop, i));
   tirx_builder after = tirx_after(run, loop);
-  wait_for_products(&after, results, 0);
+  tirx_wait_for_products(&after, results, 0);
   b = tirx_after(run, products.items[products.count - 1]);
-  MlirOperation wait = wait_for_products(&b, (tirx_values){0}, products.count);
+  MlirOperation wait = tirx_wait_for_products(&b, (tirx_values){0}, products.count);
   if (releases.count)
     delay_releases(run, loop, wait, releases, carried, &after);
 }

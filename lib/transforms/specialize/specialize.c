@@ -94,6 +94,10 @@ static void specialize_module(tirx_run *run) {
     tirx_ops loops = tirx_collect(run->arena, *launch, "scf.for");
     TIRX_EACH (loop, loops)
       tirx_overlap_products(run, *loop);
+    loops = tirx_collect(run->arena, *launch, "scf.for");
+    TIRX_EACH (loop, loops)
+      if (!tirx_enclosing(*loop, "async_barrier.role").ptr)
+        tirx_issue_together(run, *loop);
     tirx_issue_ahead(run, *launch);
     if (!tirx_collect(run->arena, *launch, "async_barrier.role").count)
       split_into_roles(run, *launch);

@@ -692,3 +692,13 @@ func.func @reuse_across_a_gap() {
   }
   return
 }
+
+// -----
+
+func.func @turn_without_a_role() {
+  tile.launch "k" stage allocated warps 8 {
+    // expected-error @+1 {{turns are taken in a role of two or more whole warpgroups}}
+    async_barrier.turn take
+  }
+  return
+}

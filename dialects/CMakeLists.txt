@@ -11,5 +11,6 @@ add_library(tirx_dialects STATIC
   tile/shape_ops.c
   tile/thread_ops.c
   tile/tile.c
-  tile/types.c)
+  tile/types.c
+  tm_tensor/tm_tensor.c)
 target_link_libraries(tirx_dialects PUBLIC tirx_bridge tirx_layout)

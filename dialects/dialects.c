@@ -3,9 +3,11 @@
 #include "dialects/async_barrier/async_barrier.h"
 #include "dialects/layout/layout.h"
 #include "dialects/tile/tile.h"
+#include "dialects/tm_tensor/tm_tensor.h"
 
 const tirx_dialect_def *const tirx_dialects[] = {&tirx_tile_dialect, &tirx_layout_dialect,
-                                                 &tirx_async_barrier_dialect, NULL};
+                                                 &tirx_async_barrier_dialect,
+                                                 &tirx_tm_tensor_dialect, NULL};
 
 MlirDialectRegistry tirx_dialect_registry_create(void) {
   MlirDialectRegistry registry = mlirDialectRegistryCreate();

@@ -80,7 +80,9 @@ const tirx_dialect_def tirx_tile_dialect = {
         "The first pass to run records `tile.target` and `tile.version` on the module. "
         "`tile.schedule`, on a linalg op or a `tile.launch`, is a string in the form of "
         "`--schedule` "
-        "that applies to that kernel alone ([extending.md](extending.md)).",
+        "that applies to that kernel alone ([extending.md](extending.md)). `tile.unsigned`, on an "
+        "argument or result of the entry function, makes it a buffer of unsigned integers to the "
+        "caller.",
     .op_tables = (const tirx_op_def *const[]){tirx_tile_launch_ops, tirx_tile_access_ops,
                                               tirx_tile_compute_ops, tirx_tile_shape_ops,
                                               tirx_tile_buffer_ops, tirx_tile_thread_ops, NULL},

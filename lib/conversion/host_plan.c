@@ -43,6 +43,17 @@ static const char *element_name(tirx_host_writer *writer, MlirOperation op, Mlir
             tirx_type_text(type).text);
 }
 
+/// Kernels work on signless integers; the signature says which buffers the caller sees as unsigned.
+static const char *sign_prefix(const tirx_host_writer *writer, const char *list, intptr_t position,
+                               const char *element) {
+  MlirAttribute all = tirx_attr(writer->function, list);
+  bool is_marked =
+      all.ptr && mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, position),
+                                                    tirx_string("tile.unsigned"))
+                     .ptr;
+  return is_marked && element[0] == 'i' && strcmp(element, "i1") != 0 ? "u" : "";
+}
+
 static void print_extents(tirx_host_writer *writer, intptr_t rank, const int64_t *extents) {
   tirx_host_print(writer, " [");
   for (intptr_t axis = 0; axis < rank; ++axis) {
@@ -93,7 +104,8 @@ static void declare_argument(tirx_host_writer *writer, MlirValue argument, intpt
   int64_t *sizes = TIRX_NEW(arena, int64_t, rank + 1);
   for (intptr_t axis = 0; axis < rank; ++axis)
     sizes[axis] = mlirShapedTypeGetDimSize(type, axis);
-  tirx_host_print(writer, "buffer %s %s", name, element);
+  tirx_host_print(writer, "buffer %s %s%s", name,
+                  sign_prefix(writer, "arg_attrs", position, element), element);
   print_extents(writer, rank, sizes);
   print_layout(writer, writer->function, argument);
   tirx_host_print(writer, "%s\n", tirx_host_is_written(arena, argument) ? " written" : "");
@@ -170,8 +182,9 @@ static void declare_results_through(host_function *host, MlirValue last) {
     if (offset && offset != mlirShapedTypeGetDynamicSize())
       tirx_fail(writer->run, op, "a result's offset must be 0 or dynamic");
     const tirx_host_view *view = tirx_host_view_of(writer, result);
-    tirx_host_print(writer, "result %s %s", (const char *)tirx_map_get(&writer->names, result.ptr),
-                    element);
+    tirx_host_print(
+        writer, "result %s %s%s", (const char *)tirx_map_get(&writer->names, result.ptr),
+        sign_prefix(writer, "res_attrs", host->declared_result_count, element), element);
     print_terms(writer, view->rank, view->sizes);
     print_layout(writer, op, result);
     tirx_host_print(writer, "\n");
@@ -371,8 +384,7 @@ MlirAttribute tirx_host_plan(tirx_run *run, MlirOperation function, const tirx_h
                              size_t kernel_count, const tirx_host_constants *constants) {
   host_function host = {.writer = {run, function}};
   tirx_host_writer *writer = &host.writer;
-  int version = constants->data.ptr ? 2 : 1; // the earliest that can say it all
-  tirx_host_print(writer, "tirx-plan %d\ntarget %s\nentry %s\n", version, run->target->name,
+  tirx_host_print(writer, "tirx-plan 1\ntarget %s\nentry %s\n", run->target->name,
                   tirx_host_quote(writer, tirx_string(tirx_text(function, "sym_name"))));
   for (size_t index = 0; index < kernel_count; ++index) {
     tirx_map_set(run->arena, &host.kernels, kernels[index].launch.ptr, &kernels[index]);
@@ -386,6 +398,8 @@ MlirAttribute tirx_host_plan(tirx_run *run, MlirOperation function, const tirx_h
   name_results(&host);
   name_workspaces(&host);
   write_block(&host, body);
+  if (constants->data.ptr || writer->has_floats) // The version is the earliest that can say it all.
+    writer->text.items[strlen("tirx-plan ")] = '2';
   return mlirStringAttrGet(run->context,
                            mlirStringRefCreate(writer->text.items, (size_t)writer->text.count));
 }

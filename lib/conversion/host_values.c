@@ -2,13 +2,16 @@
 
 #include "conversion/host_writer.h"
 
+#include "analysis/host.h"
+
 #include <string.h>
 
 enum { MAX_VALUE_DEPTH = 1000 };
 
 void tirx_host_refuse(tirx_host_writer *writer, MlirOperation op) {
   tirx_fail(writer->run, op,
-            "'%s' cannot run on the host, which only computes integers, views of memrefs, checks "
+            "'%s' cannot run on the host, which only computes integers, f64 arithmetic, views of "
+            "memrefs, checks "
             "and branches; move it into a tile.launch",
             tirx_op_name(op));
 }
@@ -144,6 +147,54 @@ static tirx_term unsigned_extreme(tirx_host_writer *writer, MlirOperation op) {
   return tirx_term_select(writer, takes_left, left, tirx_host_scalar(writer, tirx_operand(op, 1)));
 }
 
+/// A predicate is the set of outcomes for which it holds.
+static tirx_term float_comparison(tirx_host_writer *writer, MlirOperation op) {
+  enum { EQUAL = 1, GREATER = 2, LESS = 4, UNORDERED = 8, ANY = 15 };
+  // In the order of arith::CmpFPredicate, whose second half repeats this with UNORDERED.
+  static const int ordered[] = {0,    EQUAL,        GREATER,        GREATER | EQUAL,
+                                LESS, LESS | EQUAL, LESS | GREATER, LESS | GREATER | EQUAL};
+  enum { FIRST_UNORDERED = 8, ONLY_UNORDERED = 14 };
+  int64_t predicate = tirx_integer(op, "predicate", 0);
+  int outcomes = predicate < FIRST_UNORDERED  ? ordered[predicate]
+                 : predicate < ONLY_UNORDERED ? ordered[predicate - FIRST_UNORDERED + 1] | UNORDERED
+                 : predicate == ONLY_UNORDERED ? UNORDERED
+                                               : ANY;
+  bool is_negated = outcomes & UNORDERED;
+  outcomes ^= is_negated ? ANY : 0;
+  tirx_term first = tirx_host_scalar(writer, tirx_operand(op, 0));
+  tirx_term second = tirx_host_scalar(writer, tirx_operand(op, 1));
+  tirx_term holds = tirx_term_constant(0);
+  if (outcomes & EQUAL)
+    holds = tirx_term_apply(writer, "feq", first, second);
+  if (outcomes & GREATER)
+    holds = tirx_term_either(writer, holds, tirx_term_apply(writer, "flt", second, first));
+  if (outcomes & LESS)
+    holds = tirx_term_either(writer, holds, tirx_term_apply(writer, "flt", first, second));
+  return is_negated ? tirx_term_apply_constant(writer, "eq", holds, 0) : holds;
+}
+
+static const struct {
+  const char *op;
+  const char *operation;
+} float_ops[] = {
+    {"arith.addf", "fadd"}, {"arith.subf", "fsub"},   {"arith.mulf", "fmul"},
+    {"arith.divf", "fdiv"}, {"arith.cmpf", NULL},     {"math.floor", "floor"},
+    {"math.ceil", "ceil"},  {"arith.sitofp", "itof"}, {"arith.fptosi", "ftoi"},
+};
+
+static tirx_term float_operation(tirx_host_writer *writer, MlirOperation op,
+                                 const char *operation) {
+  if (!tirx_host_can_compute(op))
+    tirx_host_refuse(writer, op);
+  writer->has_floats = true;
+  if (!operation)
+    return float_comparison(writer, op);
+  if (tirx_operand_count(op) == 2)
+    return apply_to_operands(writer, op, operation, tirx_host_scalar);
+  tirx_term term = tirx_term_apply_unary(writer, operation, as_signed(writer, tirx_operand(op, 0)));
+  return wrap(writer, term, width_of(tirx_result(op, 0)));
+}
+
 static tirx_term constant(tirx_host_writer *writer, MlirOperation op) {
   MlirValue value = tirx_result(op, 0);
   int64_t bits = 0;
@@ -235,6 +286,9 @@ static tirx_term translate(tirx_host_writer *writer, MlirOperation op, MlirValue
         apply_to_operands(writer, op, binary_ops[index].operation, binary_ops[index].read);
     return binary_ops[index].wraps ? wrap(writer, term, width) : term;
   }
+  for (intptr_t index = 0; index < TIRX_COUNT(float_ops); ++index)
+    if (tirx_is(op, float_ops[index].op))
+      return float_operation(writer, op, float_ops[index].operation);
   if (tirx_host_is_choice(value, &condition, &if_true, &if_false)) {
     tirx_term test = tirx_host_scalar(writer, condition);
     tirx_term first = tirx_host_scalar(writer, if_true);

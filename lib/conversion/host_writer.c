@@ -135,6 +135,12 @@ tirx_term tirx_term_apply_constant(tirx_host_writer *writer, const char *operati
   return tirx_term_apply(writer, operation, left, tirx_term_constant(right));
 }
 
+tirx_term tirx_term_apply_unary(tirx_host_writer *writer, const char *operation,
+                                tirx_term operand) {
+  return define(writer, tirx_arena_format(writer->run->arena, "%s %s", operation,
+                                          tirx_term_text(writer, operand)));
+}
+
 tirx_term tirx_term_both(tirx_host_writer *writer, tirx_term left, tirx_term right) {
   if (!left.name)
     return left.constant ? right : left;

@@ -35,6 +35,7 @@ typedef struct tirx_host_writer {
   int indentation;
   int value_depth;
   int name_count;
+  bool has_floats;
   tirx_map remembered;
   tirx_map names;      ///< of the arguments and the returned allocations
   tirx_map workspaces; ///< the names of the other allocations, and of constants
@@ -60,6 +61,7 @@ tirx_term tirx_term_apply(tirx_host_writer *writer, const char *operation, tirx_
                           tirx_term right);
 tirx_term tirx_term_apply_constant(tirx_host_writer *writer, const char *operation, tirx_term left,
                                    int64_t right);
+tirx_term tirx_term_apply_unary(tirx_host_writer *writer, const char *operation, tirx_term operand);
 /// Of conditions, which are 0 or 1.
 tirx_term tirx_term_both(tirx_host_writer *writer, tirx_term left, tirx_term right);
 tirx_term tirx_term_either(tirx_host_writer *writer, tirx_term left, tirx_term right);

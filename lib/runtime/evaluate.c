@@ -5,6 +5,7 @@
 #include "runtime/tensor_map.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,40 @@ static tirx_plan_value compute(tirx_plan_opcode opcode, int64_t left, int64_t ri
   }
 }
 
+typedef union float_bits {
+  int64_t bits;
+  double number;
+} float_bits;
+
+static tirx_plan_value known_float(double number) {
+  return known((float_bits){.number = number}.bits);
+}
+
+static tirx_plan_value compute_float(tirx_plan_opcode opcode, float_bits left, float_bits right) {
+  switch (opcode) {
+  case TIRX_PLAN_FADD:
+    return known_float(left.number + right.number);
+  case TIRX_PLAN_FSUB:
+    return known_float(left.number - right.number);
+  case TIRX_PLAN_FMUL:
+    return known_float(left.number * right.number);
+  case TIRX_PLAN_FDIV:
+    return known_float(left.number / right.number);
+  case TIRX_PLAN_FLT:
+    return known(left.number < right.number);
+  case TIRX_PLAN_FEQ:
+    return known(left.number == right.number);
+  case TIRX_PLAN_FLOOR:
+    return known_float(floor(left.number));
+  case TIRX_PLAN_CEIL:
+    return known_float(ceil(left.number));
+  case TIRX_PLAN_ITOF:
+    return known_float((double)left.bits);
+  default:
+    return left.number >= -0x1p63 && left.number < 0x1p63 ? known((int64_t)left.number) : unknown;
+  }
+}
+
 static tirx_plan_value value_of(const tirx_evaluation *evaluation,
                                 const tirx_plan_statement *statement) {
   const tirx_device_facts *facts = evaluation->facts;
@@ -90,12 +125,17 @@ static tirx_plan_value value_of(const tirx_evaluation *evaluation,
   tirx_plan_value left = operand(evaluation, statement, 0);
   if (statement->opcode == TIRX_PLAN_CONSTANT)
     return facts ? known((int64_t)((uintptr_t)facts->data + (uint64_t)left.value)) : unknown;
-  tirx_plan_value right = operand(evaluation, statement, 1);
+  bool is_unary = statement->opcode >= TIRX_PLAN_FLOOR && statement->opcode <= TIRX_PLAN_FTOI;
+  tirx_plan_value right = is_unary ? left : operand(evaluation, statement, 1);
   if (!left.is_known)
     return unknown;
   if (statement->opcode == TIRX_PLAN_SELECT)
     return left.value ? right : operand(evaluation, statement, 2);
-  return right.is_known ? compute(statement->opcode, left.value, right.value) : unknown;
+  if (!right.is_known)
+    return unknown;
+  if (statement->opcode >= TIRX_PLAN_FADD && statement->opcode <= TIRX_PLAN_FTOI)
+    return compute_float(statement->opcode, (float_bits){left.value}, (float_bits){right.value});
+  return compute(statement->opcode, left.value, right.value);
 }
 
 static tirx_error *reserve_workspace(tirx_evaluation *evaluation,

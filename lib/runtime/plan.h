@@ -55,6 +55,16 @@ typedef enum tirx_plan_opcode {
   TIRX_PLAN_GT,
   TIRX_PLAN_GE,
 
+  TIRX_PLAN_FADD, // on the bits of f64 values, down to TIRX_PLAN_FTOI
+  TIRX_PLAN_FSUB,
+  TIRX_PLAN_FMUL,
+  TIRX_PLAN_FDIV,
+  TIRX_PLAN_FLT,
+  TIRX_PLAN_FEQ,
+  TIRX_PLAN_FLOOR,
+  TIRX_PLAN_CEIL,
+  TIRX_PLAN_ITOF,
+  TIRX_PLAN_FTOI,
   TIRX_PLAN_SELECT,            // condition, then, otherwise
   TIRX_PLAN_SM_COUNT,          //
   TIRX_PLAN_RESIDENT_CLUSTERS, // of kernel `subject`

@@ -296,6 +296,16 @@ static const struct {
     {"sm_count", TIRX_PLAN_SM_COUNT, 0},
     {"resident_clusters", TIRX_PLAN_RESIDENT_CLUSTERS, 0},
     {"workspace", TIRX_PLAN_WORKSPACE, 1},
+    {"fadd", TIRX_PLAN_FADD, 2},
+    {"fsub", TIRX_PLAN_FSUB, 2},
+    {"fmul", TIRX_PLAN_FMUL, 2},
+    {"fdiv", TIRX_PLAN_FDIV, 2},
+    {"flt", TIRX_PLAN_FLT, 2},
+    {"feq", TIRX_PLAN_FEQ, 2},
+    {"floor", TIRX_PLAN_FLOOR, 1},
+    {"ceil", TIRX_PLAN_CEIL, 1},
+    {"itof", TIRX_PLAN_ITOF, 1},
+    {"ftoi", TIRX_PLAN_FTOI, 1},
 };
 
 static void parse_constant(plan_parser *parser, const char *name) {

@@ -1,5 +1,5 @@
 add_library(tirx_frontend STATIC
-  decompose.c tensor_builder.c
+  conventions.c decompose.c tensor_builder.c torch_ops.c
   buffers.c fuse.c generic.c kernel.c kernel_body.c launches.c normalize.c scalar_code.c tile.c
   rows.c rows_body.c scales.c split.c tile_sizes.c tiled_value.c vector_tiles.c)
 target_link_libraries(tirx_frontend PUBLIC tirx_analysis)

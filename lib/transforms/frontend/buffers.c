@@ -128,6 +128,19 @@ MlirValue tirx_root_buffer(MlirValue memref) {
   return memref;
 }
 
+void tirx_update_signature(tirx_run *run, MlirOperation function) {
+  MlirBlock body = tirx_body(function, 0);
+  MlirOperation terminator = mlirBlockGetTerminator(body);
+  intptr_t inputs = mlirBlockGetNumArguments(body), results = tirx_operand_count(terminator);
+  MlirType *types = TIRX_NEW(run->arena, MlirType, inputs + results + 1);
+  for (intptr_t i = 0; i < inputs + results; ++i)
+    types[i] =
+        tirx_type(i < inputs ? tirx_argument(body, i) : tirx_operand(terminator, i - inputs));
+  tirx_set(
+      function, "function_type",
+      mlirTypeAttrGet(mlirFunctionTypeGet(run->context, inputs, types, results, types + inputs)));
+}
+
 // The program order of a function's constants numbers them, after any names that are taken.
 static MlirAttribute new_constant_name(tirx_run *run, const tirx_map *taken, long *next_number) {
   for (;;) {

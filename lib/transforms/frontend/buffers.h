@@ -28,6 +28,9 @@ bool tirx_is_returned(tirx_arena *arena, MlirValue tensor);
 // The argument or allocation that a memref is a view of.
 MlirValue tirx_root_buffer(MlirValue memref);
 
+// Makes the function's type that of its arguments and of what it returns.
+void tirx_update_signature(tirx_run *run, MlirOperation function);
+
 // Gives array ops a memref.global in place of each constant tensor whose elements differ.
 void tirx_store_constants(tirx_run *run, MlirOperation function);
 

@@ -1,5 +1,6 @@
 #include "transforms/frontend/decompose.h"
 
+#include "analysis/host.h"
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/tensor_builder.h"
 
@@ -9,24 +10,6 @@ static MlirType result_type(MlirOperation op) { return tirx_type(tirx_result(op,
 
 static MlirValue unary(tirx_builder *b, const char *name, MlirValue value) {
   return tirx_value(b, name, tirx_type(value), 1, &value);
-}
-
-// `tensor[indices]` where `condition` holds, and `otherwise` elsewhere.
-static MlirValue extract_if(tirx_builder *b, MlirValue condition, MlirValue tensor,
-                            const MlirValue *indices, MlirValue otherwise) {
-  MlirOperation branch = tirx_if(b, condition, TIRX_TYPES(tirx_type(otherwise)), true);
-  tirx_builder then = tirx_at_end(b, tirx_body(branch, 0));
-  tirx_yield(tirx_body(branch, 0), TIRX_VALUES(tirx_tensor_extract(&then, tensor, indices)));
-  tirx_yield(tirx_body(branch, 1), 1, &otherwise);
-  return tirx_result(branch, 0);
-}
-
-// A generic whose first element is that of `tensor`, and whose result has the same type.
-static tirx_open_generic open_update(tirx_builder *b, MlirValue tensor) {
-  unsigned all = tirx_all_loops(tirx_rank(tensor));
-  return tirx_generic_open(
-      b, tirx_rank(tensor), 2,
-      (tirx_subscripted[]){{tensor, all}, {tirx_tensor_empty_like(b, tensor), all}});
 }
 
 static MlirValue empty_with_element(tirx_builder *b, MlirValue like, unsigned dimensions,
@@ -71,7 +54,8 @@ static MlirValue decompose_from_elements(tirx_builder *b, MlirOperation op) {
 
 static MlirValue decompose_insert(tirx_builder *b, MlirOperation op) {
   enum { SCALAR, DESTINATION, FIRST_INDEX };
-  tirx_open_generic generic = open_update(b, tirx_operand(op, DESTINATION));
+  tirx_open_generic generic =
+      tirx_generic_open_map(b, tirx_operand(op, DESTINATION), tirx_element(result_type(op)));
   tirx_builder *body = &generic.body;
   MlirValue is_hit = tirx_bool(body, true);
   for (intptr_t i = FIRST_INDEX; i < tirx_operand_count(op); ++i)
@@ -83,12 +67,8 @@ static MlirValue decompose_insert(tirx_builder *b, MlirOperation op) {
 }
 
 static MlirValue decompose_bitcast(tirx_builder *b, MlirOperation op) {
-  MlirValue source = tirx_operand(op, 0);
   MlirType element = tirx_element(result_type(op));
-  unsigned all = tirx_all_loops(tirx_rank(source));
-  tirx_open_generic generic = tirx_generic_open(
-      b, tirx_rank(source), 2,
-      (tirx_subscripted[]){{source, all}, {empty_with_element(b, source, all, element), all}});
+  tirx_open_generic generic = tirx_generic_open_map(b, tirx_operand(op, 0), element);
   MlirValue cast =
       tirx_generic_close(&generic, tirx_value(&generic.body, "arith.bitcast", element,
                                               TIRX_VALUES(tirx_open_element(&generic, 0))));
@@ -213,7 +193,7 @@ static MlirValue decompose_extract_slice(tirx_builder *b, MlirOperation op) {
 static MlirValue decompose_insert_slice(tirx_builder *b, MlirOperation op) {
   MlirValue part = tirx_operand(op, 0), whole = tirx_operand(op, 1), indices[TIRX_MAX_LOOPS];
   slice s = read_slice(b, op, 2, part);
-  tirx_open_generic generic = open_update(b, whole);
+  tirx_open_generic generic = tirx_generic_open_map(b, whole, tirx_element(result_type(op)));
   tirx_builder *body = &generic.body;
   MlirValue is_inside = tirx_bool(body, true);
   for (int d = 0, kept = 0; d < tirx_rank(whole); ++d) {
@@ -225,8 +205,8 @@ static MlirValue decompose_insert_slice(tirx_builder *b, MlirOperation op) {
     if (s.is_kept[d])
       indices[kept++] = index;
   }
-  return tirx_generic_close(
-      &generic, extract_if(body, is_inside, part, indices, tirx_open_element(&generic, 0)));
+  return tirx_generic_close(&generic, tirx_tensor_extract_if(body, is_inside, part, indices,
+                                                             tirx_open_element(&generic, 0)));
 }
 
 // The result has the dimensions of the indices but their last, and then those of the source.
@@ -291,9 +271,10 @@ static MlirValue decompose_pack(tirx_builder *b, MlirOperation op) {
                  tirx_compare(body, TIRX_ULT, indices[axis], tirx_tensor_size(body, plain, axis)));
   }
   bool is_padded = mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), PADDING);
-  return tirx_generic_close(
-      &generic, is_padded ? extract_if(body, is_inside, plain, indices, tirx_operand(op, PADDING))
-                          : tirx_tensor_extract(body, plain, indices));
+  return tirx_generic_close(&generic, is_padded
+                                          ? tirx_tensor_extract_if(body, is_inside, plain, indices,
+                                                                   tirx_operand(op, PADDING))
+                                          : tirx_tensor_extract(body, plain, indices));
 }
 
 static MlirValue decompose_unpack(tirx_builder *b, MlirOperation op) {
@@ -375,37 +356,23 @@ static const struct {
     {"tensor.reshape", decompose_reshape},
 };
 
-static bool has_operand_in(const tirx_map *values, MlirOperation op) {
+static bool has_device_scalar(const tirx_map *host_scalars, MlirOperation op) {
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
-    if (tirx_map_get(values, tirx_operand(op, i).ptr))
+    if (!mlirTypeIsAShaped(tirx_type(tirx_operand(op, i))) &&
+        !tirx_map_get(host_scalars, tirx_operand(op, i).ptr))
       return true;
   return false;
 }
 
-// The scalars that the host cannot know: those from memory, and floats.
-static tirx_map find_device_scalars(tirx_arena *arena, MlirOperation function) {
-  tirx_map scalars = {0};
-  TIRX_EACH_OP (op, tirx_body(function, 0)) {
-    bool is_on_device =
-        tirx_is(op, "tensor.extract") || tirx_is(op, "memref.load") || has_operand_in(&scalars, op);
-    for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
-      is_on_device |= mlirTypeIsAFloat(tirx_type(tirx_operand(op, i)));
-    for (intptr_t i = 0; is_on_device && i < tirx_result_count(op); ++i)
-      if (!mlirTypeIsAShaped(tirx_type(tirx_result(op, i))))
-        tirx_map_set(arena, &scalars, tirx_result(op, i).ptr, op.ptr);
-  }
-  return scalars;
-}
-
 // Backwards, so that an op still sees how its operands were written.
 void tirx_decompose(tirx_run *run, MlirOperation function) {
-  tirx_map device_scalars = find_device_scalars(run->arena, function);
+  tirx_map host_scalars = tirx_find_host_scalars(run->arena, function);
   for (MlirOperation op = tirx_block_last_op(tirx_body(function, 0)), previous; op.ptr;
        op = previous) {
     previous = tirx_op_previous(op);
     for (intptr_t i = 0; i < TIRX_COUNT(rules); ++i) {
       if (!tirx_is(op, rules[i].name) ||
-          (rules[i].is_only_for_device_places && !has_operand_in(&device_scalars, op)))
+          (rules[i].is_only_for_device_places && !has_device_scalar(&host_scalars, op)))
         continue;
       tirx_require_array_types(run, op);
       tirx_builder b = tirx_before(run, op);

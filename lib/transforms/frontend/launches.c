@@ -1,5 +1,6 @@
 #include "transforms/frontend/launches.h"
 
+#include "analysis/host.h"
 #include "transforms/frontend/buffers.h"
 
 #include <stdlib.h>
@@ -91,10 +92,6 @@ static bool is_grid(const former *f, MlirOperation op) {
   return tirx_is(op, "scf.forall") && !has_device_operand(f, op);
 }
 
-static bool is_host_type(MlirType type) {
-  return mlirTypeIsAInteger(type) || mlirTypeIsAIndex(type) || mlirTypeIsAMemRef(type);
-}
-
 static bool must_stay_on_host(MlirOperation op) {
   return tirx_is(op, "tile.launch") || tirx_is(op, "tile.result") || tirx_is(op, "tile.sm_count") ||
          tirx_is(op, "tile.is_aligned") || tirx_is(op, "memref.alloc") ||
@@ -102,16 +99,7 @@ static bool must_stay_on_host(MlirOperation op) {
 }
 
 static bool needs_device(const former *f, MlirOperation op) {
-  if (mlirOperationGetNumRegions(op) > 0 || !tirx_op_is_effect_free(op) ||
-      tirx_in_dialect(op, "math") || has_device_operand(f, op))
-    return true;
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
-    if (!is_host_type(tirx_type(tirx_operand(op, i))))
-      return true;
-  for (intptr_t i = 0; i < tirx_result_count(op); ++i)
-    if (!is_host_type(tirx_type(tirx_result(op, i))))
-      return true;
-  return false;
+  return !tirx_host_can_compute(op) || has_device_operand(f, op);
 }
 
 typedef struct {
@@ -163,10 +151,11 @@ static void classify(former *f, MlirBlock block) {
   TIRX_EACH_OP (op, block) {
     if (must_stay_on_host(op)) {
       if (has_device_operand(f, op))
-        tirx_fail(f->run, op,
-                  "'%s' runs on the host, so its operands cannot depend on tiles, floats, loops "
-                  "or the contents of memory",
-                  tirx_op_name(op));
+        tirx_fail(
+            f->run, op,
+            "'%s' runs on the host, so its operands cannot depend on tiles, narrow floats, loops "
+            "or the contents of memory",
+            tirx_op_name(op));
       f->has_work |=
           tirx_is(op, "tile.launch") && !tirx_has(op, "stage") && captures_device_value(f, op);
     } else if (is_host_branch(f, op)) {

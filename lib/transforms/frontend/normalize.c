@@ -1,6 +1,8 @@
 // tirx-normalize: leaves one function, whose structured ops are all linalg.generic.
+#include "transforms/frontend/conventions.h"
 #include "transforms/frontend/decompose.h"
 #include "transforms/frontend/generic.h"
+#include "transforms/frontend/torch_ops.h"
 #include "transforms/passes.h"
 
 static bool is_defined_function(MlirOperation op) {
@@ -85,12 +87,17 @@ static void normalize_module(tirx_run *run) {
   isolate_entry(run, entry);
   if (!tirx_is_array_program(entry))
     return;
+  tirx_inline_globals(run, entry);
+  tirx_drop_signs(run, entry);
   // Next to tile ops, arithmetic on tensors is arithmetic on tiles.
   if (!has_tile_ops(run, entry))
     tirx_run_upstream(run, "canonicalize,convert-elementwise-to-linalg");
   tirx_run_upstream(run, "convert-tensor-to-linalg,canonicalize");
   tirx_decompose(run, entry);
-  tirx_run_upstream(run, "linalg-generalize-named-ops,canonicalize,cse");
+  tirx_decompose_torch_ops(run, entry);
+  tirx_run_upstream(run, "linalg-generalize-named-ops");
+  tirx_settle_assertions(run, entry);
+  tirx_run_upstream(run, "canonicalize,cse,symbol-dce");
 }
 
 static bool run_normalize(tirx_pass *pass, MlirOperation module) {
@@ -102,8 +109,10 @@ const tirx_pass_def tirx_normalize_pass = {
     .summary = "Keep only the entry function, and make its structured ops linalg.generic",
     .description =
         "Calls are inlined into the entry, and the other functions and unused globals are "
-        "dropped. Named linalg ops, `tensor.pad` and arithmetic on whole tensors become "
-        "`linalg.generic`, and the result is canonicalized. A program on tiles is only inlined.",
+        "dropped. Named linalg ops, `tm_tensor` ops, arithmetic on whole tensors and the tensor "
+        "ops that are not views become "
+        "`linalg.generic`. Integers become signless, and assertions on sizes leave the bodies. A "
+        "program on tiles is only inlined.",
     .options =
         {
             TIRX_ARCH_OPTION,

@@ -17,10 +17,24 @@ MlirValue tirx_tensor_empty(tirx_builder *b, MlirType type, const MlirValue *siz
   return tirx_value(b, "tensor.empty", type, dynamic.count, dynamic.items);
 }
 
+void tirx_tensor_sizes(tirx_builder *b, MlirValue tensor, MlirValue *out_sizes) {
+  for (int d = 0; d < tirx_rank(tensor); ++d)
+    out_sizes[d] = tirx_tensor_size(b, tensor, d);
+}
+
+MlirValue tirx_tensor_of_sizes(tirx_builder *b, MlirType element, int rank,
+                               const MlirValue *sizes) {
+  int64_t shape[TIRX_MAX_LOOPS];
+  for (int d = 0; d < rank; ++d)
+    if (!tirx_is_integer_constant(sizes[d], &shape[d]))
+      shape[d] = mlirShapedTypeGetDynamicSize();
+  return tirx_tensor_empty(b, mlirRankedTensorTypeGet(rank, shape, element, mlirAttributeGetNull()),
+                           sizes);
+}
+
 MlirValue tirx_tensor_empty_like(tirx_builder *b, MlirValue tensor) {
   MlirValue sizes[TIRX_MAX_LOOPS];
-  for (int d = 0; d < tirx_rank(tensor); ++d)
-    sizes[d] = tirx_tensor_size(b, tensor, d);
+  tirx_tensor_sizes(b, tensor, sizes);
   return tirx_tensor_empty(b, tirx_type(tensor), sizes);
 }
 
@@ -30,6 +44,15 @@ MlirValue tirx_tensor_extract(tirx_builder *b, MlirValue tensor, const MlirValue
     operands[d + 1] = indices[d];
   return tirx_value(b, "tensor.extract", tirx_element(tirx_type(tensor)), tirx_rank(tensor) + 1,
                     operands);
+}
+
+MlirValue tirx_tensor_extract_if(tirx_builder *b, MlirValue condition, MlirValue tensor,
+                                 const MlirValue *indices, MlirValue otherwise) {
+  MlirOperation branch = tirx_if(b, condition, TIRX_TYPES(tirx_type(otherwise)), true);
+  tirx_builder then = tirx_at_end(b, tirx_body(branch, 0));
+  tirx_yield(tirx_body(branch, 0), TIRX_VALUES(tirx_tensor_extract(&then, tensor, indices)));
+  tirx_yield(tirx_body(branch, 1), 1, &otherwise);
+  return tirx_result(branch, 0);
 }
 
 static MlirAttribute subscripts_of(MlirContext context, int loop_count, unsigned loops) {
@@ -76,6 +99,24 @@ tirx_open_generic tirx_generic_open(tirx_builder *b, int loop_count, intptr_t co
 tirx_open_generic tirx_generic_open_indexed(tirx_builder *b, MlirValue output) {
   int rank = tirx_rank(output);
   return tirx_generic_open(b, rank, 1, &(tirx_subscripted){output, tirx_all_loops(rank)});
+}
+
+tirx_open_generic tirx_generic_open_map(tirx_builder *b, MlirValue input, MlirType element) {
+  int rank = tirx_rank(input);
+  MlirValue sizes[TIRX_MAX_LOOPS];
+  tirx_tensor_sizes(b, input, sizes);
+  MlirValue output = tirx_tensor_of_sizes(b, element, rank, sizes);
+  return tirx_generic_open(
+      b, rank, 2,
+      (tirx_subscripted[]){{input, tirx_all_loops(rank)}, {output, tirx_all_loops(rank)}});
+}
+
+// An input that is never read tells the last loop's extent.
+tirx_open_generic tirx_generic_open_fold(tirx_builder *b, MlirValue start, MlirValue steps) {
+  int rank = tirx_rank(start);
+  MlirValue extent = tirx_tensor_of_sizes(b, tirx_integer_type(b, 1), 1, &steps);
+  return tirx_generic_open(
+      b, rank + 1, 2, (tirx_subscripted[]){{extent, 1U << rank}, {start, tirx_all_loops(rank)}});
 }
 
 MlirValue tirx_generic_close(tirx_open_generic *generic, MlirValue element) {

@@ -274,19 +274,6 @@ static void check_array_program(tirx_run *run, MlirOperation function) {
   }
 }
 
-static void update_signature(tirx_run *run, MlirOperation function) {
-  MlirBlock body = tirx_body(function, 0);
-  MlirOperation terminator = mlirBlockGetTerminator(body);
-  intptr_t inputs = mlirBlockGetNumArguments(body), results = tirx_operand_count(terminator);
-  MlirType *types = TIRX_NEW(run->arena, MlirType, inputs + results + 1);
-  for (intptr_t i = 0; i < inputs + results; ++i)
-    types[i] =
-        tirx_type(i < inputs ? tirx_argument(body, i) : tirx_operand(terminator, i - inputs));
-  tirx_set(
-      function, "function_type",
-      mlirTypeAttrGet(mlirFunctionTypeGet(run->context, inputs, types, results, types + inputs)));
-}
-
 static void lower_arrays(tiler *t, MlirOperation function) {
   tirx_run *run = t->run;
   MlirBlock body = tirx_body(function, 0);
@@ -302,7 +289,7 @@ static void lower_arrays(tiler *t, MlirOperation function) {
     lower_op(t, op);
   }
   tirx_erase_dead(run->arena, function);
-  update_signature(run, function);
+  tirx_update_signature(run, function);
   tirx_name_launches(run, function);
   tirx_run_upstream(run, "cse,canonicalize,cse");
 }

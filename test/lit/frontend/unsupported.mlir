@@ -119,3 +119,21 @@ func.func @tensor_as_tile(%x: tensor<8xf32>, %y: memref<8xf32>, %i: index) {
   tile.store %x, %y[%i] : tensor<8xf32>, memref<8xf32>
   return
 }
+
+// -----
+
+ml_program.global private mutable @seed(dense<0> : tensor<i64>) : tensor<i64>
+func.func @state(%x: tensor<i64>) {
+  // expected-error @+1 {{a program keeps no state between calls}}
+  ml_program.global_store @seed = %x : tensor<i64>
+  return
+}
+
+// -----
+
+ml_program.global private @weights(#ml_program.extern : tensor<4xf32>) : tensor<4xf32>
+func.func @external() -> tensor<4xf32> {
+  // expected-error @+1 {{this global has no value}}
+  %w = ml_program.global_load_const @weights : tensor<4xf32>
+  return %w : tensor<4xf32>
+}

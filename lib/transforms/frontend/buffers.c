@@ -77,6 +77,15 @@ MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension) {
   return tirx_size(b, array, dimension);
 }
 
+const char *tirx_describe_size(tirx_arena *arena, MlirValue array, int dimension) {
+  while (tirx_is(tirx_definition(array), "memref.cast"))
+    array = tirx_operand(tirx_definition(array), 0);
+  if (mlirValueIsABlockArgument(array))
+    return tirx_arena_format(arena, "dimension %d of argument %ld", dimension,
+                             (long)mlirBlockArgumentGetArgNumber(array));
+  return tirx_arena_format(arena, "dimension %d of an intermediate value", dimension);
+}
+
 MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim) {
   int64_t dimension;
   if (!tirx_is_integer_constant(tirx_operand(dim, 1), &dimension) || dimension < 0 ||

@@ -17,6 +17,8 @@ void tirx_require_buffer(tirx_run *run, MlirValue value);
 MlirType tirx_strided_type(MlirType shaped);
 // A size of a memref or of a tensor that has none yet.
 MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension);
+// Names that size in a message.
+const char *tirx_describe_size(tirx_arena *arena, MlirValue array, int dimension);
 // The value of a tensor.dim or memref.dim.
 MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim);
 // A buffer that the caller provides, or else dense workspace. `sizes` has one for each dimension.

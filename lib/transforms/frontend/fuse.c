@@ -1,5 +1,6 @@
 // tirx-fuse: decides which ops share a kernel.
 #include "transforms/frontend/rows.h"
+#include "transforms/frontend/stream.h"
 #include "transforms/passes.h"
 
 // More products in one kernel would leave each too small an accumulator.
@@ -188,13 +189,28 @@ static void demote_idle_outputs(tirx_run *run, MlirOperation op) {
   mlirOperationDestroy(op);
 }
 
+// Nothing is merged into or within a stream, whose kernel is settled.
+static void hold_streams(tirx_run *run, tirx_ops streams, tirx_ops *out_holds) {
+  TIRX_EACH (stream, streams) {
+    tirx_ops ops = tirx_collect(run->arena, *stream, NULL);
+    TIRX_EACH (op, ops)
+      for (intptr_t i = 0; i < tirx_operand_count(*op); ++i) {
+        MlirValue operand = tirx_operand(*op, i);
+        if (tirx_is_tile(operand) && tirx_definition(operand).ptr && !tirx_is_uniform(operand))
+          hold(run, operand, out_holds);
+      }
+  }
+}
+
 static void fuse_producers(tirx_run *run, MlirOperation function) {
+  tirx_ops streams = tirx_fuse_streams(run, function);
   duplicate_cheap_ops(run, generics_on_tensors(run, function));
   tirx_ops holds = {0};
   tirx_ops generics = generics_on_tensors(run, function);
   hold_epilogues(run, generics, &holds);
   hold_row_epilogues(run, generics, &holds);
   hold_updates(run, generics, &holds);
+  hold_streams(run, streams, &holds);
   for (intptr_t i = MAX_MERGED; i < generics.count; i += MAX_MERGED)
     hold(run, tirx_result(generics.items[i], 0), &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
@@ -347,7 +363,8 @@ const tirx_pass_def tirx_fuse_pass = {
         "reduction. Then ops that use each other's results element by element form a group, "
         "which `tirx-tile` makes one kernel. A group has one reduction; or two products of the "
         "same shape, which share their loop and their loads; or sums over the same rows, with the "
-        "ops that use them along those rows.\n\n"
+        "ops that use them along those rows; or a product, a softmax of it and a product with "
+        "that ([attention.md](attention.md)).\n\n"
         "```mlir\n"
         "%out = scf.execute_region -> tensor<256x256xf32> no_inline {\n"
         "  %sum = linalg.generic ... // the product\n"

@@ -167,8 +167,7 @@ MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirVa
   return op;
 }
 
-// Follows the ops that only repeat a value, back to what they repeat.
-static MlirValue repeated_value(MlirValue value) {
+MlirValue tirx_uniform_source(MlirValue value) {
   while (tirx_is_tile(value)) {
     MlirOperation op = tirx_definition(value);
     if (tirx_is(op, "tensor.splat") ||
@@ -183,7 +182,7 @@ static MlirValue repeated_value(MlirValue value) {
 }
 
 bool tirx_is_uniform(MlirValue value) {
-  value = repeated_value(value);
+  value = tirx_uniform_source(value);
   if (!mlirTypeIsAShaped(tirx_type(value)) || tirx_is(tirx_definition(value), "tensor.empty"))
     return true;
   MlirAttribute constant = tirx_value_constant(value);
@@ -192,7 +191,7 @@ bool tirx_is_uniform(MlirValue value) {
 }
 
 MlirValue tirx_uniform_element(tirx_builder *b, MlirValue value) {
-  value = repeated_value(value);
+  value = tirx_uniform_source(value);
   if (!mlirTypeIsAShaped(tirx_type(value)))
     return value;
   MlirAttribute constant = tirx_value_constant(value);

@@ -54,6 +54,8 @@ MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirVa
 
 // Whether this is a scalar, or a tensor whose elements are all the same or all undefined.
 bool tirx_is_uniform(MlirValue value);
+// Follows the ops that only repeat a value, back to what they repeat.
+MlirValue tirx_uniform_source(MlirValue value);
 MlirValue tirx_uniform_element(tirx_builder *b, MlirValue value);
 
 #endif

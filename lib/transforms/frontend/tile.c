@@ -3,6 +3,7 @@
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/kernel.h"
 #include "transforms/frontend/launches.h"
+#include "transforms/frontend/stream.h"
 #include "transforms/passes.h"
 
 enum { MAX_TILE_EXTENT = 1024, MAX_CONSUMERS = 4, MAX_PARTS = 1024, MAX_THREAD_ELEMENTS = 128 };
@@ -48,15 +49,6 @@ static tirx_tile_request read_request(tirx_run *run, MlirOperation op) {
   return request;
 }
 
-static const char *describe_size(tirx_arena *arena, MlirValue array, int dimension) {
-  while (tirx_is(tirx_definition(array), "memref.cast"))
-    array = tirx_operand(tirx_definition(array), 0);
-  if (mlirValueIsABlockArgument(array))
-    return tirx_arena_format(arena, "dimension %d of argument %ld", dimension,
-                             (long)mlirBlockArgumentGetArgNumber(array));
-  return tirx_arena_format(arena, "dimension %d of an intermediate value", dimension);
-}
-
 // linalg leaves dynamic sizes that disagree undefined. Here they would be padded in silence.
 static void assert_sizes_agree(tirx_builder *b, const tirx_kernel *kernel,
                                const tirx_member *member, const MlirValue *sizes) {
@@ -70,12 +62,13 @@ static void assert_sizes_agree(tirx_builder *b, const tirx_kernel *kernel,
       int index = member->axes[loop];
       const char *expected = "1";
       if (index != TIRX_NO_AXIS)
-        expected = describe_size(arena, kernel->axes[index].source, kernel->axes[index].dimension);
+        expected =
+            tirx_describe_size(arena, kernel->axes[index].source, kernel->axes[index].dimension);
       MlirValue size = index == TIRX_NO_AXIS ? tirx_index(b, 1) : sizes[index];
       MlirValue agree = tirx_compare(b, TIRX_EQ, tirx_array_size(b, operand, d), size);
-      tirx_set_text(
-          tirx_op(b, "cf.assert", 1, &agree), "msg",
-          tirx_arena_format(arena, "%s must equal %s", describe_size(arena, operand, d), expected));
+      tirx_set_text(tirx_op(b, "cf.assert", 1, &agree), "msg",
+                    tirx_arena_format(arena, "%s must equal %s",
+                                      tirx_describe_size(arena, operand, d), expected));
     }
   }
 }
@@ -138,8 +131,26 @@ static void schedule_launches(tirx_run *run, MlirOperation scheduled, MlirOperat
   }
 }
 
+static void lower_stream(tirx_run *run, MlirOperation group, tirx_stream *stream) {
+  MlirOperation scheduled = tirx_scheduled_member(run, stream->members);
+  tirx_tile_request request = read_request(run, scheduled);
+  MlirOperation previous = tirx_op_previous(group);
+  tirx_builder b = tirx_before(run, group);
+  b.location = stream->dot->location;
+  MlirValue *buffers = tirx_stream_build(&b, stream, group, &request);
+  schedule_launches(run, scheduled, previous, group);
+  for (intptr_t i = 0; i < tirx_result_count(group); ++i)
+    mlirValueReplaceAllUsesOfWith(tirx_result(group, i), buffers[i]);
+  mlirOperationDestroy(group);
+}
+
 static void lower_kernel(tiler *t, MlirOperation op) {
   tirx_run *run = t->run;
+  tirx_stream *stream = tirx_stream_of(run, op);
+  if (stream) {
+    lower_stream(run, op, stream);
+    return;
+  }
   tirx_kernel kernel;
   const char *problem = tirx_kernel_describe(run->arena, members_of(run, op), &kernel);
   if (problem)

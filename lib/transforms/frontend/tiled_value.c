@@ -247,6 +247,7 @@ void tirx_tiled_store(tirx_nest *nest, tirx_tiled value, MlirValue memref,
   TIRX_PUSH(nest->b.run->arena, &plan.operands, value.value);
   plan_access(nest, memref, subscripts, &plan);
   plan.operands.items[0] = tirx_tiled_arrange(nest, value, plan.span);
-  MlirOperation store = tirx_op(&nest->b, "tile.store", plan.operands.count, plan.operands.items);
+  MlirOperation store = tirx_op(&nest->b, plan.is_gather ? "tile.scatter" : "tile.store",
+                                plan.operands.count, plan.operands.items);
   set_dimensions(store, plan.window_rank, plan.window, tirx_rank(memref));
 }

@@ -54,7 +54,7 @@ tirx_tiled tirx_tiled_reduce(tirx_nest *nest, tirx_tiled value, const char *kind
 // even a single element is read as a tile, which cannot fault.
 tirx_tiled tirx_tiled_load(tirx_nest *nest, MlirValue memref, const tirx_tiled *subscripts,
                            bool in_bounds);
-// Each subscript must be a scalar, or the coordinate of an axis of its own.
+// The subscripts must span the value's axes, and no two elements may have the same.
 void tirx_tiled_store(tirx_nest *nest, tirx_tiled value, MlirValue memref,
                       const tirx_tiled *subscripts);
 

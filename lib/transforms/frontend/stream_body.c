@@ -1,0 +1,212 @@
+// The loops of a stream over its keys: the online softmax.
+#include "transforms/frontend/stream_body.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { PEAK, FIRST_SUM, FLOAT_OEQ = 1 };
+
+typedef struct {
+  tirx_formula_code *code;
+  tirx_kernel *kernel;
+  tirx_key_runs runs;
+  MlirValue query;
+  tirx_stream_state state;
+} sweep;
+
+static MlirType f32_type(const tirx_nest *nest) { return mlirF32TypeGet(nest->b.run->context); }
+
+static tirx_tiled number(tirx_nest *nest, double value) {
+  return tirx_tiled_scalar(tirx_number(&nest->b, f32_type(nest), value));
+}
+
+static tirx_tiled times(tirx_nest *nest, tirx_tiled value, double factor) {
+  return (float)factor == 1 ? value
+                            : tirx_tiled_binary(nest, "arith.mulf", value, number(nest, factor));
+}
+
+// exp2(rate * (value - peak))
+static tirx_tiled power_below(tirx_nest *nest, tirx_tiled value, tirx_tiled peak, double rate) {
+  tirx_tiled exponent = times(nest, tirx_tiled_binary(nest, "arith.subf", value, peak), rate);
+  return tirx_tiled_apply(nest, "math.exp2", f32_type(nest), 1, &exponent);
+}
+
+// The peak is kept as the largest logit times this. It is the rate, unless that could overflow, as
+// it does with the lowest float for a mask.
+static double peak_unit(const tirx_stream *s) {
+  return tirx_logit_is_moderate(s->logit, true) ? s->rate : 1;
+}
+
+static MlirType operand_type(const tirx_nest *nest, MlirType left, MlirType right) {
+  return mlirTypeEqual(left, right) && tirx_is_half(left) ? left : f32_type(nest);
+}
+
+// An operand of a product, which is zero past the end of the axis that it is summed over.
+static MlirValue make_operand(tirx_nest *nest, tirx_tiled value, MlirType type, int summed,
+                              tirx_span span) {
+  value = tirx_tiled_convert(nest, value, type);
+  if (summed != TIRX_NO_AXIS)
+    value = tirx_tiled_mask(nest, value, summed, tirx_number(&nest->b, type, 0));
+  return tirx_tiled_arrange(nest, value, span);
+}
+
+static MlirValue dot_operand(tirx_formula_code *code, const tirx_formula *formula, tirx_span span) {
+  const tirx_stream *s = code->stream;
+  return make_operand(&code->nest, tirx_formula_value(code, formula),
+                      operand_type(&code->nest, s->query->type, s->key->type), TIRX_DEPTH_AXIS,
+                      span);
+}
+
+static void score(sweep *w, tirx_formula_code *block) {
+  const tirx_stream *s = block->stream;
+  tirx_nest *nest = &block->nest;
+  w->kernel->tiled[2] = TIRX_DEPTH_AXIS;
+  MlirValue key = dot_operand(block, s->key, (tirx_span){2, {TIRX_DEPTH_AXIS, TIRX_KEY_AXIS}});
+  tirx_span span = {2, {s->row, TIRX_KEY_AXIS}};
+  MlirType type = tirx_span_type(w->kernel, span, f32_type(nest));
+  nest->b.location = s->dot->location;
+  MlirValue dots = tirx_value(&nest->b, "tile.mma", type,
+                              TIRX_VALUES(w->query, key, tirx_number(&nest->b, type, 0)));
+  tirx_formula_bind(block, s->dot, (tirx_tiled){dots, span});
+  w->kernel->tiled[2] = s->column;
+}
+
+// Binds the block's weights and raises the peak. Returns the factor by which earlier sums shrink.
+static tirx_tiled weigh(sweep *w, tirx_formula_code *block, bool is_whole) {
+  const tirx_stream *s = block->stream;
+  tirx_nest *nest = &block->nest;
+  const tirx_formula *formula = is_whole ? s->visible_logit : s->logit;
+  double scale = is_whole ? s->visible_scale : 1, unit = peak_unit(s);
+  tirx_tiled logit = tirx_formula_value(block, formula);
+  if (!is_whole)
+    logit = tirx_tiled_mask(nest, logit, TIRX_KEY_AXIS, number(nest, -INFINITY).value);
+  nest->b.location = s->weight->location;
+  tirx_tiled before = w->state.values[PEAK];
+  tirx_tiled peak =
+      tirx_tiled_binary(nest, "arith.maximumf", before,
+                        times(nest, tirx_tiled_reduce(nest, logit, "max"), scale * unit));
+  // One fma and one exp2. The fma's product is exact and the peak is rounded, so their difference
+  // is small only for logits of a moderate size.
+  tirx_tiled weights = tirx_logit_is_moderate(formula, true)
+                           ? power_below(nest, times(nest, logit, scale * s->rate),
+                                         times(nest, peak, s->rate / unit), 1)
+                           : power_below(nest, times(nest, logit, scale), peak, s->rate);
+  tirx_formula_bind(block, s->weight, weights);
+  w->state.values[PEAK] = peak;
+  return power_below(nest, before, peak, s->rate / unit);
+}
+
+// A term that has more in it than the weight may not be zero past the last key.
+static tirx_tiled term_value(tirx_formula_code *block, const tirx_formula *term, bool is_whole) {
+  tirx_tiled value = tirx_formula_value(block, term);
+  if (is_whole || term == block->stream->weight)
+    return value;
+  return tirx_tiled_mask(&block->nest, value, TIRX_KEY_AXIS, number(&block->nest, 0).value);
+}
+
+static void absorb(sweep *w, tirx_formula_code *block, bool is_whole) {
+  const tirx_stream *s = block->stream;
+  tirx_nest *nest = &block->nest;
+  score(w, block);
+  tirx_bind_key_bounds(block, &w->runs, is_whole);
+  tirx_tiled shrink = weigh(w, block, is_whole);
+  tirx_tiled *sum = &w->state.values[FIRST_SUM];
+  TIRX_EACH (total, s->sums) {
+    tirx_tiled added =
+        tirx_tiled_reduce(nest, term_value(block, (*total)->operands[0], is_whole), "add");
+    *sum = tirx_tiled_binary(nest, "arith.addf",
+                             tirx_tiled_binary(nest, "arith.mulf", *sum, shrink), added);
+    ++sum;
+  }
+  MlirValue rescaled = tirx_tiled_binary(nest, "arith.mulf", *sum, shrink).value;
+  MlirType type = operand_type(nest, s->value->type, s->value->type);
+  MlirValue left = make_operand(nest, term_value(block, s->factor, is_whole), type, TIRX_NO_AXIS,
+                                (tirx_span){2, {s->row, TIRX_KEY_AXIS}});
+  MlirValue right = make_operand(nest, tirx_formula_value(block, s->value), type,
+                                 is_whole ? TIRX_NO_AXIS : TIRX_KEY_AXIS,
+                                 (tirx_span){2, {TIRX_KEY_AXIS, s->column}});
+  nest->b.location = s->product->location;
+  sum->value =
+      tirx_value(&nest->b, "tile.mma", tirx_type(rescaled), TIRX_VALUES(left, right, rescaled));
+}
+
+static void absorb_run(sweep *w, MlirValue begin, MlirValue end, bool is_whole) {
+  tirx_builder after = w->code->nest.b;
+  tirx_stream_state state = w->state;
+  MlirValue *carried = TIRX_NEW(after.run->arena, MlirValue, state.count);
+  for (intptr_t i = 0; i < state.count; ++i)
+    carried[i] = state.values[i].value;
+  MlirValue step = tirx_index(&after, w->kernel->axes[TIRX_KEY_AXIS].tile);
+  MlirOperation loop = tirx_for(&after, begin, end, step, state.count, carried);
+  tirx_formula_code block = {.nest = w->code->nest, .stream = w->code->stream, .outer = w->code};
+  w->code->nest.b = tirx_before(after.run, loop);
+  block.nest.b = tirx_at_end(&after, tirx_body(loop, 0));
+  block.nest.origins[TIRX_KEY_AXIS] = tirx_for_variable(loop);
+  for (intptr_t i = 0; i < state.count; ++i)
+    state.values[i].value = tirx_for_carried(loop, i);
+  absorb(w, &block, is_whole);
+  for (intptr_t i = 0; i < state.count; ++i) {
+    carried[i] = state.values[i].value;
+    state.values[i].value = tirx_result(loop, i);
+  }
+  tirx_yield(tirx_body(loop, 0), state.count, carried);
+  w->code->nest.b = after;
+}
+
+tirx_stream_state tirx_stream_sweep(tirx_formula_code *code, tirx_kernel *kernel, MlirValue part) {
+  const tirx_stream *s = code->stream;
+  tirx_nest *nest = &code->nest;
+  sweep w = {.code = code, .kernel = kernel, .state.count = FIRST_SUM + s->sums.count + 1};
+  kernel->tiled[2] = TIRX_DEPTH_AXIS;
+  w.query = dot_operand(code, s->query, (tirx_span){2, {s->row, TIRX_DEPTH_AXIS}});
+  w.runs = tirx_plan_key_runs(code, part);
+  w.state.values = TIRX_NEW(nest->b.run->arena, tirx_tiled, w.state.count);
+  for (intptr_t i = 0; i < w.state.count; ++i) {
+    tirx_span span = {i == w.state.count - 1 ? 2 : 1, {s->row, s->column}};
+    // With a finite peak, a row that has seen no key yet has weights of zero, and needs no guard.
+    w.state.values[i] =
+        (tirx_tiled){tirx_number(&nest->b, tirx_span_type(kernel, span, f32_type(nest)),
+                                 i == PEAK ? -FLT_MAX : 0),
+                     span};
+  }
+  if (w.runs.has_first_run)
+    absorb_run(&w, w.runs.begin, w.runs.whole_begin, false);
+  absorb_run(&w, w.runs.whole_begin, w.runs.whole_end, true);
+  if (w.runs.last_is_one_block) {
+    tirx_formula_code block = {.nest = *nest, .stream = s, .outer = code};
+    block.nest.origins[TIRX_KEY_AXIS] = w.runs.whole_end;
+    absorb(&w, &block, false);
+  } else if (w.runs.has_last_run) {
+    absorb_run(&w, w.runs.whole_end, w.runs.end, false);
+  }
+  return w.state;
+}
+
+void tirx_stream_merge(tirx_formula_code *code, tirx_stream_state state) {
+  tirx_nest *nest = &code->nest;
+  tirx_tiled peaks =
+      tirx_tiled_mask(nest, state.values[PEAK], TIRX_KEY_AXIS, number(nest, -INFINITY).value);
+  state.values[PEAK] = tirx_tiled_reduce(nest, peaks, "max");
+  tirx_tiled shrink =
+      power_below(nest, peaks, state.values[PEAK], code->stream->rate / peak_unit(code->stream));
+  for (intptr_t i = FIRST_SUM; i < state.count; ++i)
+    state.values[i] = tirx_tiled_reduce(
+        nest, tirx_tiled_binary(nest, "arith.mulf", state.values[i], shrink), "add");
+}
+
+void tirx_stream_finish(tirx_formula_code *code, tirx_stream_state state, MlirValue key_count) {
+  const tirx_stream *s = code->stream;
+  tirx_nest *nest = &code->nest;
+  tirx_tiled choices[] = {
+      tirx_tiled_compare(nest, "arith.cmpf", FLOAT_OEQ, state.values[FIRST_SUM], number(nest, 0)),
+      number(nest, -INFINITY),
+      times(nest, state.values[PEAK], 1 / peak_unit(s)),
+  };
+  tirx_formula_bind(code, s->peak,
+                    tirx_tiled_apply(nest, "arith.select", f32_type(nest), 3, choices));
+  tirx_formula_bind(code, s->has_keys,
+                    tirx_tiled_scalar(tirx_compare_to(&nest->b, TIRX_SGT, key_count, 0)));
+  for (intptr_t i = 0; i < s->sums.count; ++i)
+    tirx_formula_bind(code, s->sums.items[i], state.values[FIRST_SUM + i]);
+  tirx_formula_bind(code, s->product, state.values[state.count - 1]);
+}

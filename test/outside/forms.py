@@ -12,7 +12,8 @@ REDUNDANT = re.compile(r"\.(collector::a::discard|tile|L2::cache_hint)(?=\.|$)")
 def form(mnemonic, mode=""):
     mnemonic = REDUNDANT.sub("", mnemonic).replace("warpx4.32x128b", "32x128b.warpx4")
     if mnemonic.startswith("cp.async"):
-        return mnemonic
+        # ptxas takes the group before the other modifiers as well as after them.
+        return re.sub(r"(\.cta_group::\d)(.*)", r"\2\1", mnemonic)
     # Of the descriptors' fields, only M means something else for a pair of CTAs.
     if mnemonic.startswith("tcgen05.mma") and mode and not mode.startswith("M="):
         mnemonic = "tcgen05.mma"

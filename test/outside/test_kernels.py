@@ -89,7 +89,8 @@ def test_kernel(name, tmp_path):
     case = KERNELS[name]()
     bends, numbers = set(), ~np.isnan(case.expected)
     for seed in range(3):
-        outcome = case.launch.run(f"--seed={seed}", "--sms=2", "--coverage", TOLERATED)
+        sms = max(2, np.prod(case.launch.cluster))
+        outcome = case.launch.run(f"--seed={seed}", f"--sms={sms}", "--coverage", TOLERATED)
         assert outcome.status == 0, outcome.messages
         (output,) = outcome.outputs
         assert np.array_equal(~np.isnan(output), numbers)

@@ -16,7 +16,10 @@ TIMEOUT_SECONDS = 300
 
 
 def toolkit_program(name):
-    chosen = os.environ.get(f"TIRX_{name.upper()}") or shutil.which(name)
+    """The one that the environment names, else the one that the build found."""
+    variable, cache = f"TIRX_{name.upper()}", BINARIES.parent / "CMakeCache.txt"
+    found = cache.exists() and re.search(f"^{variable}:\\w+=(/.*)", cache.read_text(), re.MULTILINE)
+    chosen = os.environ.get(variable) or (found and found[1]) or shutil.which(name)
     return chosen or f"/usr/local/cuda/bin/{name}"
 
 

@@ -63,11 +63,38 @@ def test_empty_sizes(tirx, m, n, k):
     check(tirx, MATMUL, m=m, n=n, k=k)
 
 
-@pytest.mark.parametrize("element", ["bf16", "f32"])
-def test_memrefs_accumulate(tirx, element):
-    contraction = Contraction("mk,nk->mn", element)
+@pytest.mark.parametrize(("element", "result"), [("bf16", None), ("bf16", "f32"), ("f32", None)])
+def test_memrefs_accumulate(tirx, element, result):
+    contraction = Contraction("mk,nk->mn", element, result=result)
     a, b, c = normal(element, (150, 72), (136, 72), (150, 136))
     assert_close(tirx.run(contraction.on_memrefs(), [a, b, c]).output, c + a @ b.T, element)
+
+
+def test_an_addend_that_is_overwritten_before_the_sum_is_stored(tirx):
+    """The load cannot wait for its chunks' turn, and is too large for shared memory as a whole."""
+    source = """
+    !in = memref<256x64xbf16>
+    !out = memref<256x256xf32>
+    !sums = tensor<256x256xf32>
+    func.func @main(%a: !in, %b: memref<64x256xbf16>, %c: !out) -> !out {
+      %i = arith.constant 0 : index
+      %zero = arith.constant dense<0.0> : !sums
+      %out = tile.result() : !out
+      %x = tile.load %a[%i, %i] : !in -> tensor<256x64xbf16>
+      %y = tile.load %b[%i, %i] : memref<64x256xbf16> -> tensor<64x256xbf16>
+      %xy = tile.mma %x, %y, %zero : tensor<256x64xbf16>, tensor<64x256xbf16> -> !sums
+      %old = tile.load %c[%i, %i] : !out -> !sums
+      tile.store %zero, %c[%i, %i] : !sums, !out
+      %sum = arith.addf %xy, %old : !sums
+      tile.store %sum, %out[%i, %i] : !sums, !out
+      return %out : !out
+    }"""
+    if tirx.arch == "sm_90a":
+        pytest.skip("only tensor memory holds sums of this size")
+    a, b, c = normal("bf16", (256, 64), (64, 256), (256, 256))
+    total, cleared = tirx.run(source, [a, b, c], outputs=2).outputs
+    assert_close(total, c + a @ b, "f32")
+    assert not cleared.any()
 
 
 def test_narrow_results_are_rounded_once(tirx):

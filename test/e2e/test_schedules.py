@@ -97,10 +97,12 @@ def possible_refusals(case, arch):
     static = contraction.sizes or dict.fromkeys("mnk", 4096)
     # The rows of a tile run along the earlier dimension of the result.
     rows, columns = (static[letter] for letter in contraction.subscripts[2].replace("b", ""))
+    is_swapped = contraction.subscripts[2].endswith("m")
     m, n, k = tile or (256, 256, 128 // element_bytes)
     is_unaligned = any(static[s[-1]] * element_bytes % 16 for s in contraction.subscripts[:2])
     is_unaligned |= 0 in static.values()
     suits_pairs = not is_hopper and (element_bytes < 4 or "tf32" in keys)
+    suits_pairs &= element_bytes < 4 or contraction.subscripts[1 - is_swapped][-1] == "k"
     suits_pairs &= m % 128 == 0 and k * element_bytes % 32 == 0
     suits_pairs &= n % 32 == 0 if tile else columns > 16
     suits_pairs &= keys.get("warp-specialize") != 0 and keys.get("copy") != "sync"

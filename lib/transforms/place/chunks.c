@@ -70,6 +70,16 @@ static MlirValue recompute_chunk(chunker *state, MlirOperation op, int axis, Mli
   return tirx_result(copy, 0);
 }
 
+static bool is_plain_load(MlirOperation op) {
+  if (!tirx_is(op, "tile.load") || tirx_has(op, "dispatch") ||
+      tirx_has_layout(tirx_type(tirx_result(op, 0))))
+    return false;
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    if (tirx_is_tile(tirx_operand(op, i)))
+      return false;
+  return true;
+}
+
 static MlirValue chunk_of(chunker *state, MlirValue tile, int axis) {
   MlirValue chunk = {tirx_map_get(&state->done[axis], tile.ptr)};
   if (chunk.ptr)
@@ -80,6 +90,11 @@ static MlirValue chunk_of(chunker *state, MlirValue tile, int axis) {
   MlirOperation op = tirx_definition(tile);
   if (op.ptr && tirx_map_get(state->private, op.ptr)) {
     chunk = recompute_chunk(state, op, axis, type);
+  } else if (op.ptr && is_plain_load(op)) {
+    // It must stay where it is, but as a whole it would not fit through shared memory.
+    tirx_builder in_place = tirx_before(state->b->run, op);
+    chunker there = {.b = &in_place, .offset = state->offset, .width = state->width};
+    chunk = recompute_chunk(&there, op, axis, type);
   } else {
     int64_t offsets[TIRX_MAX_RANK] = {0};
     offsets[axis] = state->offset;
@@ -95,6 +110,16 @@ MlirValue tirx_place_chunk(tirx_builder *b, MlirOperation ahead, const tirx_map 
   return chunk_of(&(chunker){b, ahead, private, offset, width}, tile, axis);
 }
 
+static bool transposes_a_tile(tirx_run *run, MlirOperation op) {
+  tirx_ops transposes = tirx_collect(run->arena, op, "tile.transpose");
+  if (tirx_is(op, "tile.transpose"))
+    TIRX_PUSH(run->arena, &transposes, op);
+  TIRX_EACH (transpose, transposes)
+    if (tirx_is_tile(tirx_result(*transpose, 0)))
+      return true;
+  return false;
+}
+
 // A load can move down to the store, chunk by chunk, if the launch never writes its memory, or if
 // that store alone writes it, at the very same place.
 static bool can_sink_load(tirx_run *run, MlirOperation load, MlirOperation store) {
@@ -106,16 +131,21 @@ static bool can_sink_load(tirx_run *run, MlirOperation load, MlirOperation store
     return true;
   if (!tirx_is_access(store))
     return false;
+  MlirOperation guard = store;
+  while (tirx_parent(guard).ptr != tirx_parent(load).ptr && tirx_is(tirx_parent(guard), "scf.if"))
+    guard = tirx_parent(guard);
   bool is_in_place = tirx_same(from.global, to.global) &&
-                     mlirOperationGetBlock(load).ptr == mlirOperationGetBlock(store).ptr &&
+                     mlirOperationGetBlock(load).ptr == mlirOperationGetBlock(guard).ptr &&
                      tirx_accessors(run->arena, launch, tirx_root(from.global)).count == 2 &&
                      !memcmp(&from.shape.extents, &to.shape.extents, sizeof to.shape.extents);
   for (int d = 0; d < from.rank && is_in_place; ++d)
     is_in_place =
         tirx_same(from.indices[d], to.indices[d]) && from.spanned_by[d] == to.spanned_by[d];
   // A transpose would make one chunk read what another has overwritten.
-  for (MlirOperation op = load; is_in_place && op.ptr != store.ptr; op = tirx_next(op))
-    is_in_place = op.ptr && !(tirx_is(op, "tile.transpose") && tirx_is_tile(tirx_result(op, 0)));
+  for (MlirOperation op = load; is_in_place && op.ptr != guard.ptr;) {
+    op = tirx_next(op);
+    is_in_place = op.ptr && !transposes_a_tile(run, op);
+  }
   return is_in_place;
 }
 

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 SIZES = [1, 1, 2, 3, 8, 17, 40, 64, 72, 130]
+RARE_SIZES = [0, 1100, 4096, 9000, 19_999]
 MAX_ELEMENTS = 40_000
 NARROW_LIMIT = 256  # bf16 holds every whole number up to here.
 WIDE_LIMIT = 2**24
+BITS = {"bf16": 16, "f16": 16, "f32": 32, "f64": 64, "i8": 8, "i16": 16, "i32": 32, "i64": 64}
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,13 @@ class Tensor:
 
     @property
     def bound(self):
-        return int(np.abs(self.values).max())
+        return int(np.abs(self.values).max(initial=0))
+
+    @property
+    def data(self):
+        """The values as tirx-run takes them."""
+        is_float = "f" in self.element
+        return self.values.astype(np.float32 if is_float else f"int{BITS[self.element]}")
 
 
 def spread(tensor, letters):
@@ -38,15 +46,20 @@ class Graph:
     def __init__(self, seed):
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
         self.sizes = {letter: self.random.choice(SIZES) for letter in "ijkl"}
+        if self.random.random() < 0.25:
+            self.sizes["i"] = self.random.choice(RARE_SIZES)
         self.dynamic = [letter for letter in self.sizes if self.random.random() < 0.25]
         self.arguments, self.lines, self.tensors, self.size_names = [], [], [], {}
-        self.count = 0
-        self.argument(self.some_letters(2))
-        makers = [self.elementwise] * 4 + [self.product] * 3 + [self.rearrange] * 2
-        makers += [self.reduce, self.reshape, self.add_position]
-        for _ in range(self.random.randint(2, 7)):
-            self.tensors.append(self.random.choice(makers)(self.recent()))
+        self.count, self.callees = 0, []
+        self.argument(self.some_letters(self.random.choice([2, 2, 3])))
+        for _ in range(self.random.randint(2, 8)):
+            self.tensors.append(self.random.choice(self.makers())(self.recent()))
         self.results = [self.tensors[-1], *self.random.sample(self.tensors, seed % 3)]
+
+    def makers(self):
+        """Each takes a tensor, and gives a new one or else the same."""
+        makers = [self.elementwise] * 4 + [self.product] * 3 + [self.rearrange] * 2
+        return makers + [self.center] * 3 + [self.reduce, self.reshape, self.add_position]
 
     def type(self, letters, element):
         sizes = ["?" if letter in self.dynamic else self.sizes[letter] for letter in letters]
@@ -59,24 +72,28 @@ class Graph:
         return [self.sizes[letter] for letter in letters]
 
     def fits(self, letters):
-        return np.prod(self.shape(letters)) <= MAX_ELEMENTS
+        return np.prod([max(size, 1) for size in self.shape(letters)]) <= MAX_ELEMENTS
 
     def some_letters(self, count, among="ijkl"):
         letters = "".join(self.random.sample(among, min(count, len(among))))
-        return letters if self.fits(letters) else letters[1:]
+        return next(letters[i:] for i in range(count + 1) if self.fits(letters[i:]))
 
     def define(self, text):
         self.count += 1
         self.lines.append(f"%v{self.count} = {text}")
         return f"%v{self.count}"
 
-    def argument(self, letters):
+    def argument(self, letters, element=None):
         values = self.numbers.integers(-3, 4, self.shape(letters))
-        element = self.random.choice(["bf16", "bf16", "f32"])
+        element = element or self.random.choice(["bf16", "bf16", "f32"])
         tensor = Tensor(f"%arg{len(self.arguments)}", letters, element, np.asarray(values))
         self.arguments.append(tensor)
         self.tensors.append(tensor)
-        for axis, letter in enumerate(letters):
+        return self.measure(tensor)
+
+    def measure(self, tensor):
+        """Names the dynamic sizes that no earlier tensor has."""
+        for axis, letter in enumerate(tensor.letters):
             if letter in self.dynamic and letter not in self.size_names:
                 position = self.define(f"arith.constant {axis} : index")
                 text = f"tensor.dim {tensor.name}, {position} : {self.type_of(tensor)}"
@@ -102,57 +119,90 @@ class Graph:
         """What a reduction starts from: a fill, or another tensor."""
         if self.random.random() < 0.3:
             return self.convert(self.small(self.over(letters)), "f32")
-        number, empty = self.random.choice([0, 0, 0, 2]), self.empty(letters, "f32")
-        scalar, type_ = self.define(f"arith.constant {number}.0 : f32"), self.type_of(empty)
-        name = self.define(
-            f"linalg.fill ins({scalar} : f32) outs({empty.name} : {type_}) -> {type_}"
-        )
-        return Tensor(name, letters, "f32", empty.values + number)
+        return self.fill(letters, "f32", self.random.choice([0, 0, 0, 2]))
 
-    def generic(self, inputs, out, body, values):
-        """In `body`, the inputs are %x and %y and the output is %z. It defines %result."""
-        operands = [*inputs, out]
-        loops = list(dict.fromkeys(out.letters + "".join(x.letters for x in inputs)))
-        maps = [f"affine_map<({', '.join(loops)}) -> ({', '.join(x.letters)})>" for x in operands]
-        kinds = ['"parallel"' if loop in out.letters else '"reduction"' for loop in loops]
-        scalars = [f"%{name}: {x.element}" for name, x in zip("xy", inputs, strict=False)]
-        name = self.define(
-            f"linalg.generic {{indexing_maps = [{', '.join(maps)}],"
+    def constant(self, number, element):
+        return self.define(f"arith.constant {number}{'.0' * ('f' in element)} : {element}")
+
+    def fill(self, letters, element, number):
+        empty = self.empty(letters, element)
+        scalar, type_ = self.constant(number, element), self.type_of(empty)
+        text = f"linalg.fill ins({scalar} : {element}) outs({empty.name} : {type_}) -> {type_}"
+        return Tensor(self.define(text), letters, element, empty.values + number)
+
+    def generics(self, inputs, outs, body, values, subscripts=None):
+        """In `body`, the inputs are %x and %y and the outputs %z and %z2. It defines %result and
+        %result2. `subscripts` replaces the letters of the first input."""
+        indices = [list(x.letters) for x in (*inputs, *outs)]
+        indices[0] = subscripts or indices[0]
+        loops = [*outs[0].letters, *(i for each in indices for i in each if len(i) == 1)]
+        loops = list(dict.fromkeys(loops))
+        maps = [f"affine_map<({', '.join(loops)}) -> ({', '.join(each)})>" for each in indices]
+        kinds = ['"parallel"' if loop in outs[0].letters else '"reduction"' for loop in loops]
+        names = [*"xy"[: len(inputs)], "z", "z2"]
+        scalars = [f"%{name}: {x.element}" for name, x in zip(names, inputs + outs, strict=False)]
+        yielded = ", ".join(["%result" if body else "%x", "%result2"][: len(outs)])
+        types = ", ".join(map(self.type_of, outs))
+        self.count += 1
+        self.lines.append(
+            f"%v{self.count}:{len(outs)} = linalg.generic {{indexing_maps = [{', '.join(maps)}],"
             f" iterator_types = [{', '.join(kinds)}]}}"
             f" ins({', '.join(x.name for x in inputs)} : {', '.join(map(self.type_of, inputs))})"
-            f" outs({out.name} : {self.type_of(out)}) {{"
-            f"\n  ^bb0({', '.join(scalars)}, %z: {out.element}):\n    {body}"
-            f"\n    linalg.yield {'%result' if body else '%x'} : {out.element}"
-            f"\n  }} -> {self.type_of(out)}"
+            f" outs({', '.join(x.name for x in outs)} : {types}) {{"
+            f"\n  ^bb0({', '.join(scalars)}):\n    {body}"
+            f"\n    linalg.yield {yielded} : {', '.join(x.element for x in outs)}"
+            f"\n  }} -> ({types})"
         )
-        return Tensor(name, out.letters, out.element, np.broadcast_to(values, out.values.shape))
+        return [
+            Tensor(f"%v{self.count}#{i}", x.letters, x.element, np.broadcast_to(v, x.values.shape))
+            for i, (x, v) in enumerate(zip(outs, values, strict=True))
+        ]
+
+    def generic(self, inputs, out, body, values, subscripts=None):
+        return self.generics(inputs, [out], body, [values], subscripts)[0]
 
     def convert(self, x, element):
+        """The type must hold the values."""
         if x.element == element:
             return x
-        body = f"%result = arith.{'extf' if element == 'f32' else 'truncf'} %x"
-        out = self.empty(x.letters, element)
-        return self.generic([x], out, f"{body} : {x.element} to {element}", x.values)
+        widens = BITS[x.element] < BITS[element]
+        if ("f" in x.element) != ("f" in element):
+            op = "sitofp" if "f" in element else "fptosi"
+        elif BITS[x.element] == BITS[element]:
+            return self.convert(self.convert(x, "f32"), element)
+        else:
+            op = [["trunci", "extsi"], ["truncf", "extf"]]["f" in element][widens]
+        body = f"%result = arith.{op} %x : {x.element} to {element}"
+        return self.generic([x], self.empty(x.letters, element), body, x.values)
 
     def small(self, x):
         """Keeps sums and products of the result exact."""
         if x.bound**2 <= NARROW_LIMIT // 2:
             return x
+        x = x if "f" in x.element else self.convert(x, "f32")
         body = f"%whole = arith.fptosi %x : {x.element} to i32 %seven = arith.constant 7 : i32"
         body += " %rest = arith.remsi %whole, %seven : i32"
         body += " %result = arith.sitofp %rest : i32 to bf16"
         return self.generic([x], self.empty(x.letters, "bf16"), body, np.fmod(x.values, 7))
 
-    def elementwise(self, x):
-        kept = [letter for letter in x.letters if self.random.random() < 0.8]
-        y = self.over(kept)
+    def operand_for(self, x):
+        return self.over([letter for letter in x.letters if self.random.random() < 0.8])
+
+    def center(self, x):
+        """Combines each element with a sum over its row, as softmax and norms do."""
+        return self.elementwise(x, self.reduce(x))
+
+    def elementwise(self, x, y=None):
+        y = y or self.operand_for(x)
         op, meaning = self.random.choice(
             [("addf", np.add), ("subf", np.subtract), ("mulf", np.multiply), ("maxnumf", np.fmax)]
         )
         if (x.bound + 1) * (y.bound + 1) > WIDE_LIMIT:
             x, y = self.small(x), self.small(y)
         values = meaning(x.values, spread(y, x.letters))
-        is_narrow = x.element == y.element == "bf16" and np.abs(values).max() <= NARROW_LIMIT
+        is_narrow = (
+            x.element == y.element == "bf16" and np.abs(values).max(initial=0) <= NARROW_LIMIT
+        )
         element = "bf16" if is_narrow else "f32"
         inputs = [self.convert(x, element), self.convert(y, element)]
         body = f"%result = arith.{op} %x, %y : {element}"
@@ -196,7 +246,10 @@ class Graph:
         out = self.initial(kept)
         op, meaning = self.random.choice([("addf", np.add), ("minimumf", np.minimum)])
         gone = "".join(letter for letter in x.letters if letter not in out.letters)
-        total = meaning.reduce(spread(x, gone + out.letters), axis=tuple(range(len(gone))))
+        neutral = 0 if op == "addf" else WIDE_LIMIT
+        total = meaning.reduce(
+            spread(x, gone + out.letters), axis=tuple(range(len(gone))), initial=neutral
+        )
         body = f"%result = arith.{op} %z, %x : f32"
         return self.generic([x], out, body, meaning(out.values, total))
 
@@ -221,8 +274,9 @@ class Graph:
 
     @property
     def text(self):
-        parameters = ", ".join(f"{x.name}: {self.type_of(x)}" for x in self.arguments)
+        kept = "{bufferization.writable = false}"
+        parameters = ", ".join(f"{x.name}: {self.type_of(x)} {kept}" for x in self.arguments)
         types = ", ".join(map(self.type_of, self.results))
         ending = f"return {', '.join(x.name for x in self.results)} : {types}"
         lines = [f"func.func @random({parameters}) -> ({types}) {{", *self.lines, ending]
-        return "\n  ".join(lines) + "\n}\n"
+        return "\n  ".join(lines) + "\n}\n" + "".join(self.callees)

@@ -1,6 +1,12 @@
 """Programs that nobody planned for. `--random-programs FIRST:END` tries other seeds."""
 
+import re
+import subprocess
+from pathlib import Path
+
 import numpy as np
+import pytest
+from random_arrays import ArrayGraph
 from random_linalg import Graph
 from random_tiles import Program
 
@@ -12,6 +18,19 @@ def check(tirx, text, arguments, expected, **options):
         np.testing.assert_array_equal(actual, wanted, err_msg=str(tirx.file(text)))
 
 
+def on_memrefs(tirx, text):
+    """The program as upstream's bufferization leaves it."""
+    configuration = tirx.binaries.parent / "test/lit/lit.site.cfg.py"
+    found = configuration.exists() and re.search(
+        r'llvm_tools_dir = r"(.*)"', configuration.read_text()
+    )
+    if not found or not Path(found[1], "mlir-opt").exists():
+        pytest.skip("this machine lacks the mlir-opt that tirx was built with")
+    flag = "--one-shot-bufferize=bufferize-function-boundaries"
+    command = [Path(found[1], "mlir-opt"), tirx.file(text), flag]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 def test_tile_program(tirx, program_seed):
     program = Program(program_seed)
     arguments = program.arguments()
@@ -19,8 +38,11 @@ def test_tile_program(tirx, program_seed):
     check(tirx, program.text, arguments, expected, seed=program_seed, schedule=program.schedule)
 
 
-def test_linalg_graph(tirx, program_seed):
-    graph = Graph(program_seed)
-    arguments = [tensor.values.astype(np.float32) for tensor in graph.arguments]
+@pytest.mark.parametrize("kind", [Graph, ArrayGraph], ids=["fusible", "general"])
+def test_linalg_graph(tirx, kind, program_seed):
+    graph = kind(program_seed)
+    text = on_memrefs(tirx, graph.text) if program_seed % 5 == 4 else graph.text
+    arguments = [tensor.data for tensor in graph.arguments]
     expected = [tensor.values for tensor in graph.results]
-    check(tirx, graph.text, arguments, expected, seed=program_seed)
+    views = {"arg0": "transposed,offset=1"} if program_seed % 7 == 6 else {}
+    check(tirx, text, arguments, expected, seed=program_seed, views=views, sms=8)

@@ -54,6 +54,8 @@ class Graph:
         self.argument(self.some_letters(self.random.choice([2, 2, 3])))
         for _ in range(self.random.randint(2, 8)):
             self.tensors.append(self.random.choice(self.makers())(self.recent()))
+        if self.tensors[-1].name.startswith("%arg"):
+            self.tensors.append(self.elementwise(self.tensors[-1]))
         self.results = [self.tensors[-1], *self.random.sample(self.tensors, seed % 3)]
 
     def makers(self):
@@ -229,7 +231,7 @@ class Graph:
         """Squares each element while the first two dimensions are one."""
         if len(x.letters) < 2 or set(x.letters) & set(self.dynamic):
             return x
-        x = self.small(x)
+        x = self.convert(self.small(x), "bf16")
         first, second, *rest = self.shape(x.letters)
         flat = f"tensor<{''.join(f'{n}x' for n in [first * second, *rest])}{x.element}>"
         groups, type_ = [[0, 1], *([axis] for axis in range(2, len(x.letters)))], self.type_of(x)

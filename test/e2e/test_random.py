@@ -26,8 +26,11 @@ def on_memrefs(tirx, text):
     )
     if not found or not Path(found[1], "mlir-opt").exists():
         pytest.skip("this machine lacks the mlir-opt that tirx was built with")
-    flag = "--one-shot-bufferize=bufferize-function-boundaries"
-    command = [Path(found[1], "mlir-opt"), tirx.file(text), flag]
+    flags = [
+        "--convert-elementwise-to-linalg",
+        "--one-shot-bufferize=bufferize-function-boundaries",
+    ]
+    command = [Path(found[1], "mlir-opt"), tirx.file(text), *flags]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 

@@ -1,6 +1,7 @@
 // tirx-fuse: decides which ops share a kernel.
 #include "transforms/frontend/rows.h"
 #include "transforms/frontend/stream.h"
+#include "transforms/frontend/selection.h"
 #include "transforms/passes.h"
 
 // More products in one kernel would leave each too small an accumulator.
@@ -8,6 +9,8 @@ enum { MAX_MEMBERS = 16, MAX_PRODUCTS = 2 };
 
 // How many ops may lie between a sum over a row and the op that uses it all along the row.
 enum { MAX_ROW_CHAIN = 4 };
+
+enum { FEW_STEPS = 32 };
 
 // Merging a chain takes upstream quadratic time, so long ones are cut into pieces of this length.
 enum { MAX_MERGED = 256 };
@@ -222,6 +225,35 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   tirx_run_upstream(run, "resolve-ranked-shaped-type-result-dims,canonicalize,cse");
 }
 
+// A thread takes the steps of a short reduction sooner than several kernels would.
+static bool has_few_steps(MlirOperation op) {
+  double steps = 1;
+  for (int loop = 0; loop < tirx_generic_loop_count(op); ++loop) {
+    int64_t extent = tirx_generic_extent(op, loop);
+    if (tirx_generic_reductions(op) >> loop & 1)
+      steps *= mlirShapedTypeIsDynamicSize(extent) ? FEW_STEPS + 1 : (double)extent;
+  }
+  return steps <= FEW_STEPS;
+}
+
+static void expand_selections(tirx_run *run, MlirOperation function) {
+  bool has_changed = false;
+  tirx_ops generics = generics_on_tensors(run, function);
+  TIRX_EACH (op, generics) {
+    tirx_kernel kernel;
+    tirx_selection selection;
+    if (tirx_kernel_describe(run->arena, (tirx_ops){op, 1, 1}, &kernel) ||
+        kernel.kind != TIRX_KERNEL_RECURRENCE || has_few_steps(*op) ||
+        !tirx_selection_find(run->arena, *op, &selection))
+      continue;
+    tirx_selection_expand(run, &selection);
+    has_changed = true;
+  }
+  // This also drops the inputs that the new ops do not read.
+  if (has_changed)
+    fuse_producers(run, function);
+}
+
 static bool is_member(tirx_ops members, MlirOperation op) {
   TIRX_EACH (member, members)
     if (member->ptr == op.ptr)
@@ -337,6 +369,7 @@ static void fuse_module(tirx_run *run) {
   if (!function.ptr || generics_on_tensors(run, function).count == 0)
     return;
   fuse_producers(run, function);
+  expand_selections(run, function);
   tirx_ops generics = generics_on_tensors(run, function);
   for (intptr_t i = generics.count - 1; i >= 0; --i) {
     if (tirx_parent(generics.items[i]).ptr != function.ptr)

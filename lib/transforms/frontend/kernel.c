@@ -3,6 +3,8 @@
 
 #include "transforms/frontend/rows.h"
 
+#include <string.h>
+
 // From this extent on, an axis fills a tile of a contraction as well as any other.
 enum { AMPLE_EXTENT = 128 };
 
@@ -23,6 +25,13 @@ static const tirx_combiner combiners[] = {
     {"arith.ori", "or", TIRX_IDENTITY_ZERO},
     {"arith.xori", "xor", TIRX_IDENTITY_ZERO},
 };
+
+const tirx_combiner *tirx_combiner_named(const char *op) {
+  for (intptr_t i = 0; i < TIRX_COUNT(combiners); ++i)
+    if (!strcmp(op, combiners[i].op))
+      return &combiners[i];
+  return NULL;
+}
 
 const tirx_member *tirx_kernel_producer(const tirx_kernel *kernel, MlirValue value) {
   TIRX_EACH (member, kernel->members)
@@ -225,10 +234,7 @@ static bool find_sum(const tirx_member *member, intptr_t output, tirx_sum *out_s
   MlirValue before = tirx_argument(tirx_body(op, 0), tirx_generic_input_count(op) + output);
   MlirValue after = tirx_generic_yielded(op, output);
   MlirOperation step = tirx_definition(after);
-  const tirx_combiner *combiner = NULL;
-  for (intptr_t i = 0; i < TIRX_COUNT(combiners); ++i)
-    if (tirx_is(step, combiners[i].op))
-      combiner = &combiners[i];
+  const tirx_combiner *combiner = step.ptr ? tirx_combiner_named(tirx_op_name(step)) : NULL;
   if (!combiner || !has_one_use(before) || !has_one_use(after) ||
       mlirOpOperandGetOwner(mlirValueGetFirstUse(before)).ptr != step.ptr)
     return false;

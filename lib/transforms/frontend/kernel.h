@@ -44,6 +44,9 @@ typedef struct {
   } identity;
 } tirx_combiner;
 
+// NULL if the op of that name is none.
+const tirx_combiner *tirx_combiner_named(const char *op);
+
 // A scalar of a member's body.
 typedef struct {
   const tirx_member *member;

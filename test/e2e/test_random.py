@@ -47,5 +47,6 @@ def test_linalg_graph(tirx, kind, program_seed):
     text = on_memrefs(tirx, graph.text) if program_seed % 5 == 4 else graph.text
     arguments = [tensor.data for tensor in graph.arguments]
     expected = [tensor.values for tensor in graph.results]
-    views = {"arg0": "transposed,offset=1"} if program_seed % 7 == 6 else {}
+    view = "transposed,offset=1" if arguments[0].ndim > 1 else "offset=1"
+    views = {"arg0": view} if program_seed % 7 == 6 else {}
     check(tirx, text, arguments, expected, seed=program_seed, views=views, sms=8)

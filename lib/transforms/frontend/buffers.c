@@ -59,6 +59,24 @@ static bool is_dense(MlirValue memref) {
   return mlirTypeEqual(tirx_type(memref), dense_type(tirx_type(memref)));
 }
 
+// Where the operands that give the result's dynamic sizes start, or -1.
+static intptr_t first_size_operand(MlirOperation op) {
+  if (tirx_is(op, "tensor.empty") || tirx_is(op, "tile.result") || tirx_is(op, "memref.alloc"))
+    return 0;
+  if (tirx_is(op, "memref.subview"))
+    return 1 + mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), 1);
+  if (!tirx_is(op, "memref.expand_shape"))
+    return tirx_is(op, "tensor.splat") ? 1 : -1;
+  // It may state a size that its type leaves open.
+  MlirType type = tirx_type(tirx_result(op, 0));
+  for (intptr_t d = 0; d < mlirShapedTypeGetRank(type); ++d)
+    if (mlirDenseI64ArrayGetElement(tirx_attr(op, "static_output_shape"), d) !=
+        mlirShapedTypeGetDimSize(type, d))
+      return -1;
+  return 1;
+}
+
+// Looks through views, so that no result's size depends on where another result lies.
 MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension) {
   MlirOperation op = tirx_definition(array);
   for (; tirx_is_generic(op); op = tirx_definition(array))
@@ -66,12 +84,23 @@ MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension) {
   MlirType type = tirx_type(array);
   if (!mlirShapedTypeIsDynamicDim(type, dimension))
     return tirx_index(b, mlirShapedTypeGetDimSize(type, dimension));
-  if (tirx_is(op, "tensor.empty") || tirx_is(op, "tensor.splat") || tirx_is(op, "tile.result") ||
-      tirx_is(op, "memref.alloc")) {
-    intptr_t position = tirx_is(op, "tensor.splat");
+  intptr_t position = first_size_operand(op);
+  if (position >= 0) {
     for (int d = 0; d < dimension; ++d)
       position += mlirShapedTypeIsDynamicDim(type, d);
     return tirx_operand(op, position);
+  }
+  if (tirx_is(op, "memref.cast"))
+    return tirx_array_size(b, tirx_operand(op, 0), dimension);
+  if (tirx_is(op, "memref.collapse_shape")) {
+    MlirAttribute group = mlirArrayAttrGetElement(tirx_attr(op, "reassociation"), dimension);
+    MlirValue size = tirx_index(b, 1);
+    for (intptr_t i = 0; i < mlirArrayAttrGetNumElements(group); ++i)
+      size = tirx_mul(
+          b, size,
+          tirx_array_size(b, tirx_operand(op, 0),
+                          (int)mlirIntegerAttrGetValueInt(mlirArrayAttrGetElement(group, i))));
+    return size;
   }
   tirx_require_buffer(b->run, array);
   return tirx_size(b, array, dimension);

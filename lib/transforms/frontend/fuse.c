@@ -1,14 +1,9 @@
 // tirx-fuse: decides which ops share a kernel.
-#include "transforms/frontend/rows.h"
-#include "transforms/frontend/stream.h"
+#include "transforms/frontend/groups.h"
+#include "transforms/frontend/kernel.h"
 #include "transforms/frontend/selection.h"
+#include "transforms/frontend/stream.h"
 #include "transforms/passes.h"
-
-// More products in one kernel would leave each too small an accumulator.
-enum { MAX_MEMBERS = 16, MAX_PRODUCTS = 2 };
-
-// How many ops may lie between a sum over a row and the op that uses it all along the row.
-enum { MAX_ROW_CHAIN = 4 };
 
 enum { FEW_STEPS = 32 };
 
@@ -52,15 +47,6 @@ static void duplicate_cheap_ops(tirx_run *run, tirx_ops generics) {
   }
 }
 
-static bool maps_elementwise(MlirOperation op, MlirValue input) {
-  if (!tirx_is_generic(op) || tirx_generic_reductions(op))
-    return false;
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
-    if (tirx_same(tirx_operand(op, i), input) && !tirx_generic_is_one_to_one(op, i))
-      return false;
-  return true;
-}
-
 static bool widens_for_reduction(tirx_run *run, MlirOperation op) {
   if (!only_widens(op))
     return false;
@@ -81,7 +67,7 @@ static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
       MlirValue result = tirx_result(*op, i);
       tirx_ops users = tirx_users(run->arena, result);
       TIRX_EACH (user, users) {
-        if (maps_elementwise(*user, result) && !widens_for_reduction(run, *user))
+        if (tirx_maps_elementwise(*user, result) && !widens_for_reduction(run, *user))
           tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
         else if (is_epilogue && tirx_is_generic(*user))
           hold(run, result, out_holds);
@@ -193,7 +179,8 @@ static void demote_idle_outputs(tirx_run *run, MlirOperation op) {
 }
 
 // Nothing is merged into or within a stream, whose kernel is settled.
-static void hold_streams(tirx_run *run, tirx_ops streams, tirx_ops *out_holds) {
+static void hold_streams(tirx_run *run, MlirOperation function, tirx_ops *out_holds) {
+  tirx_ops streams = tirx_collect(run->arena, function, "scf.execute_region");
   TIRX_EACH (stream, streams) {
     tirx_ops ops = tirx_collect(run->arena, *stream, NULL);
     TIRX_EACH (op, ops)
@@ -206,14 +193,13 @@ static void hold_streams(tirx_run *run, tirx_ops streams, tirx_ops *out_holds) {
 }
 
 static void fuse_producers(tirx_run *run, MlirOperation function) {
-  tirx_ops streams = tirx_fuse_streams(run, function);
   duplicate_cheap_ops(run, generics_on_tensors(run, function));
   tirx_ops holds = {0};
   tirx_ops generics = generics_on_tensors(run, function);
   hold_epilogues(run, generics, &holds);
   hold_row_epilogues(run, generics, &holds);
   hold_updates(run, generics, &holds);
-  hold_streams(run, streams, &holds);
+  hold_streams(run, function, &holds);
   for (intptr_t i = MAX_MERGED; i < generics.count; i += MAX_MERGED)
     hold(run, tirx_result(generics.items[i], 0), &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
@@ -254,133 +240,14 @@ static void expand_selections(tirx_run *run, MlirOperation function) {
     fuse_producers(run, function);
 }
 
-static bool is_member(tirx_ops members, MlirOperation op) {
-  TIRX_EACH (member, members)
-    if (member->ptr == op.ptr)
-      return true;
-  return false;
-}
-
-// The group stands where its last member does, so all other users must come after that.
-static bool can_move_down(tirx_run *run, MlirOperation op, tirx_ops members) {
-  MlirOperation last = members.items[members.count - 1];
-  for (intptr_t i = 0; i < tirx_result_count(op); ++i) {
-    tirx_ops users = tirx_users(run->arena, tirx_result(op, i));
-    TIRX_EACH (user, users) {
-      MlirOperation outermost = tirx_ancestor_in(*user, mlirOperationGetBlock(last));
-      if (!is_member(members, outermost) && !mlirOperationIsBeforeInBlock(last, outermost))
-        return false;
-    }
-  }
-  return true;
-}
-
-static tirx_ops with_member(tirx_arena *arena, tirx_ops members, MlirOperation op) {
-  tirx_ops joined = {0};
-  bool is_placed = false;
-  TIRX_EACH (member, members) {
-    if (!is_placed && mlirOperationIsBeforeInBlock(op, *member)) {
-      TIRX_PUSH(arena, &joined, op);
-      is_placed = true;
-    }
-    TIRX_PUSH(arena, &joined, *member);
-  }
-  return joined;
-}
-
-static bool follows_product(tirx_run *run, MlirOperation op) {
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
-    MlirOperation producer = tirx_definition(tirx_operand(op, i));
-    if (tirx_is_generic(producer) && tirx_generic_reductions(producer) &&
-        maps_elementwise(op, tirx_operand(op, i)) &&
-        tirx_users(run->arena, tirx_operand(op, i)).count == 1 &&
-        tirx_kernel_kind_of(run->arena, producer) == TIRX_KERNEL_CONTRACTION)
-      return true;
-  }
-  return false;
-}
-
-static bool is_worth_a_kernel(tirx_run *run, const tirx_kernel *kernel, MlirOperation newcomer) {
-  if (kernel->kind == TIRX_KERNEL_ROWS)
-    return !follows_product(run, newcomer) && tirx_rows_suit_device(run->target, kernel);
-  return kernel->kind != TIRX_KERNEL_CONTRACTION || kernel->sums.count <= MAX_PRODUCTS;
-}
-
-// An op with one value for each row can join only together with a sum that tells what a row is.
-static bool try_to_join(tirx_run *run, MlirOperation op, int chained, tirx_ops *members) {
-  if (!tirx_is_generic(op) || is_member(*members, op) || tirx_is_uniform(tirx_result(op, 0)) ||
-      !can_move_down(run, op, *members))
-    return false;
-  tirx_ops joined = with_member(run->arena, *members, op);
-  tirx_kernel kernel;
-  bool is_kernel = !tirx_kernel_describe(run->arena, joined, &kernel);
-  bool has_joined = is_kernel && is_worth_a_kernel(run, &kernel, op);
-  bool may_chain = !is_kernel && chained < MAX_ROW_CHAIN && !tirx_generic_reductions(op) &&
-                   !follows_product(run, op);
-  for (intptr_t i = 0; may_chain && !has_joined && i < tirx_generic_input_count(op); ++i)
-    has_joined = try_to_join(run, tirx_definition(tirx_operand(op, i)), chained + 1, &joined);
-  if (has_joined)
-    *members = joined;
-  return has_joined;
-}
-
-// Adds the producer of one operand to the group, if any can join.
-static bool grow(tirx_run *run, tirx_ops *members) {
-  for (intptr_t i = members->count - 1; i >= 0; --i)
-    for (intptr_t j = 0; j < tirx_operand_count(members->items[i]); ++j)
-      if (try_to_join(run, tirx_definition(tirx_operand(members->items[i], j)), 0, members))
-        return true;
-  return false;
-}
-
-static bool is_used_outside(tirx_run *run, MlirValue value, tirx_ops members) {
-  tirx_ops users = tirx_users(run->arena, value);
-  TIRX_EACH (user, users)
-    if (!is_member(members, *user))
-      return true;
-  return false;
-}
-
-static void enclose(tirx_run *run, tirx_ops members) {
-  tirx_values results = {0};
-  TIRX_LIST(MlirType) types = {0};
-  TIRX_EACH (member, members)
-    for (intptr_t i = 0; i < tirx_result_count(*member); ++i)
-      if (is_used_outside(run, tirx_result(*member, i), members)) {
-        TIRX_PUSH(run->arena, &results, tirx_result(*member, i));
-        TIRX_PUSH(run->arena, &types, tirx_type(tirx_result(*member, i)));
-      }
-  tirx_builder b = tirx_after(run, members.items[members.count - 1]);
-  MlirOperation group =
-      tirx_create(&b, "scf.execute_region", TIRX_NONE, types.count, types.items, 1);
-  tirx_set_flag(group, "no_inline");
-  tirx_builder inside = tirx_at_end(&b, tirx_add_block(group, 0, TIRX_NONE));
-  TIRX_EACH (member, members)
-    tirx_move(&inside, *member);
-  for (intptr_t i = 0; i < results.count; ++i) {
-    mlirValueReplaceAllUsesOfWith(results.items[i], tirx_result(group, i));
-    tirx_value_replace_uses_inside(tirx_result(group, i), results.items[i], group);
-  }
-  tirx_op(&inside, "scf.yield", results.count, results.items);
-}
-
 static void fuse_module(tirx_run *run) {
   MlirOperation function = tirx_host_function(run);
   if (!function.ptr || generics_on_tensors(run, function).count == 0)
     return;
+  tirx_fuse_streams(run, function);
   fuse_producers(run, function);
   expand_selections(run, function);
-  tirx_ops generics = generics_on_tensors(run, function);
-  for (intptr_t i = generics.count - 1; i >= 0; --i) {
-    if (tirx_parent(generics.items[i]).ptr != function.ptr)
-      continue;
-    tirx_ops members = {0};
-    TIRX_PUSH(run->arena, &members, generics.items[i]);
-    while (members.count < MAX_MEMBERS && grow(run, &members)) {
-    }
-    if (members.count > 1)
-      enclose(run, members);
-  }
+  tirx_form_groups(run, function, generics_on_tensors(run, function));
 }
 
 static bool run_fuse(tirx_pass *pass, MlirOperation module) {

@@ -97,8 +97,8 @@ static bool is_as_long_as(const tirx_kernel_axis *axis, MlirOperation op, int lo
   return false;
 }
 
-// Gives the loops that no shared value ties down, reductions and those of extent 1, the free axes
-// of their kind in order. The member must end up with every axis that it could have.
+// Gives the loops that no shared value ties down, those of a reducing member and those of extent 1,
+// the free axes of their kind in order. The member must end up with every axis that it could have.
 static bool align_remaining_loops(const tirx_kernel *kernel, tirx_member *member) {
   unsigned taken = 0;
   int loop_count = tirx_generic_loop_count(member->op);
@@ -109,7 +109,8 @@ static bool align_remaining_loops(const tirx_kernel *kernel, tirx_member *member
     bool is_reduction = member->reductions >> loop & 1;
     if (member->axes[loop] != TIRX_NO_AXIS)
       continue;
-    if (!is_reduction && tirx_generic_extent(member->op, loop) != 1)
+    bool is_long = tirx_generic_extent(member->op, loop) != 1;
+    if (!is_reduction && is_long && !member->reductions)
       return false;
     for (int axis = 0; axis < kernel->axis_count && member->axes[loop] == TIRX_NO_AXIS; ++axis)
       if (!(taken >> axis & 1) && kernel->axes[axis].is_reduction == is_reduction &&
@@ -117,7 +118,7 @@ static bool align_remaining_loops(const tirx_kernel *kernel, tirx_member *member
         member->axes[loop] = axis;
         taken |= 1U << axis;
       }
-    if (is_reduction && member->axes[loop] == TIRX_NO_AXIS)
+    if ((is_reduction || is_long) && member->axes[loop] == TIRX_NO_AXIS)
       return false;
   }
   for (int axis = 0; axis < kernel->axis_count; ++axis)
@@ -169,13 +170,48 @@ static bool align_operand(tirx_kernel *kernel, connection use) {
   return !use.member->is_aligned || align_along(kernel, use, definition);
 }
 
-// Spreads the anchor's axes along the values between members, one step further in each round.
-static bool align_members(tirx_kernel *kernel) {
+// Gives a reducing member the axes that the anchor has on an input that both read.
+static bool align_sibling(const tirx_kernel *kernel, tirx_member *member) {
+  const tirx_member *anchor = kernel->anchor;
+  for (intptr_t i = 0; i < tirx_generic_input_count(member->op); ++i)
+    for (intptr_t j = 0; j < tirx_generic_input_count(anchor->op); ++j) {
+      MlirValue input = tirx_operand(member->op, i);
+      if (!tirx_same(input, tirx_operand(anchor->op, j)) || tirx_is_uniform(input))
+        continue;
+      unsigned taken = 0;
+      for (int d = 0; d < tirx_rank(input); ++d) {
+        int loop = tirx_generic_loop_at(member->op, i, d), axis = tirx_member_axis_at(anchor, j, d);
+        if (loop == TIRX_NO_LOOP || axis == TIRX_NO_AXIS)
+          continue;
+        if (member->axes[loop] != TIRX_NO_AXIS || (taken >> axis & 1) ||
+            kernel->axes[axis].is_reduction != (member->reductions >> loop & 1))
+          return false;
+        member->axes[loop] = axis;
+        taken |= 1U << axis;
+      }
+      member->is_aligned = true;
+      return align_remaining_loops(kernel, member);
+    }
+  return false;
+}
+
+// Spreads the known axes along the values between members, one step further in each round.
+static bool spread_axes(tirx_kernel *kernel) {
   for (intptr_t round = 0; round < kernel->members.count; ++round)
     TIRX_EACH (member, kernel->members)
       for (intptr_t i = 0; i < tirx_operand_count(member->op); ++i)
         if (!align_operand(kernel, (connection){member, i}))
           return false;
+  return true;
+}
+
+static bool align_members(tirx_kernel *kernel) {
+  if (!spread_axes(kernel))
+    return false;
+  TIRX_EACH (member, kernel->members)
+    if (!member->is_aligned && member->reductions &&
+        !(align_sibling(kernel, member) && spread_axes(kernel)))
+      return false;
   TIRX_EACH (member, kernel->members)
     if (!member->is_aligned)
       return false;

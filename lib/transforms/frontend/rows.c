@@ -111,9 +111,13 @@ bool tirx_rows_align(tirx_kernel *kernel) {
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     TIRX_EACH (member, kernel->members) {
-      if (member->is_aligned || !follow_tensors(kernel, member, true))
+      if (member->is_aligned)
         continue;
-      follow_tensors(kernel, member, false);
+      bool is_connected = follow_tensors(kernel, member, true);
+      if (!is_connected && !member->reductions)
+        continue;
+      if (!follow_tensors(kernel, member, false) && !is_connected)
+        continue;
       // Another member may yet tie the rest down.
       member->is_aligned = match_extents(kernel, member);
       has_changed |= member->is_aligned;

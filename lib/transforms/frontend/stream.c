@@ -284,10 +284,9 @@ static MlirOperation enclose(tirx_run *run, const tirx_stream *s) {
   return group;
 }
 
-tirx_ops tirx_fuse_streams(tirx_run *run, MlirOperation function) {
-  tirx_ops groups = {0};
+void tirx_fuse_streams(tirx_run *run, MlirOperation function) {
   if (!has_exponential(run->arena, function))
-    return groups;
+    return;
   // The size of a value must not count as a use of it.
   if (tirx_collect(run->arena, function, "tensor.dim").count > 0)
     tirx_run_upstream(run, "resolve-ranked-shaped-type-result-dims,canonicalize,cse");
@@ -303,7 +302,6 @@ tirx_ops tirx_fuse_streams(tirx_run *run, MlirOperation function) {
       continue;
     TIRX_EACH (member, stream->members)
       tirx_map_set(run->arena, &taken, member->ptr, member->ptr);
-    TIRX_PUSH(run->arena, &groups, enclose(run, stream));
+    enclose(run, stream);
   }
-  return groups;
 }

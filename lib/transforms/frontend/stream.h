@@ -55,8 +55,8 @@ typedef struct {
   double visible_scale;
 } tirx_stream;
 
-// Encloses the ops of each stream in an scf.execute_region. Returns those.
-tirx_ops tirx_fuse_streams(tirx_run *run, MlirOperation function);
+// Encloses the ops of each stream in an scf.execute_region.
+void tirx_fuse_streams(tirx_run *run, MlirOperation function);
 // The stream that such a region is, or NULL.
 tirx_stream *tirx_stream_of(tirx_run *run, MlirOperation group);
 // Builds its launches, and gives the buffer of each of the region's results.

@@ -152,7 +152,7 @@ static bool are_adjacent(MlirOperation left, MlirOperation right) {
   return true;
 }
 
-// Loads that are needed at the same moment share their barriers.
+// Loads that are needed from the same moment, and for as long, share their barriers.
 static bool try_merge(planner *plan, tirx_handoff *into, const tirx_handoff *from) {
   if (into->producer.agent != TIRX_AGENT_LOADER || from->producer.agent != TIRX_AGENT_LOADER ||
       into->producer.role != from->producer.role || into->consumer.agent != from->consumer.agent ||
@@ -168,7 +168,8 @@ static bool try_merge(planner *plan, tirx_handoff *into, const tirx_handoff *fro
                        {earlier(left->consumer.first, right->consumer.first),
                         later(left->consumer.last, right->consumer.last)}};
   if (!mlirOperationIsBeforeInBlock(merged.producer.last, merged.consumer.first) ||
-      !are_adjacent(left->consumer.first, right->consumer.first))
+      !are_adjacent(left->consumer.first, right->consumer.first) ||
+      !are_adjacent(left->consumer.last, right->consumer.last))
     return false;
   *left = merged;
   TIRX_PUSH(plan->run->arena, &into->allocs, from->allocs.items[0]);

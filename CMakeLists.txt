@@ -37,4 +37,7 @@ foreach(folder
     test/e2e test/lit test/runtime test/sim test/unit)
   add_subdirectory(${folder})
 endforeach()
+if(NOT TIRX_SANITIZE) # an interpreter cannot load a sanitized extension
+  add_subdirectory(python)
+endif()
 include(cmake/Install.cmake)

@@ -3,12 +3,7 @@
 #define TIRX_EMIT_TOOLKIT_H
 
 #include "emit/bytes.h"
-
-typedef enum { TIRX_PTXAS, TIRX_NVDISASM, TIRX_LIBDEVICE } tirx_toolkit_part;
-
-typedef struct {
-  char text[4096];
-} tirx_path;
+#include "emit/toolkit_search.h"
 
 // Gives an absolute path. Returns false after an error at `location`.
 bool tirx_toolkit_find(tirx_toolkit_part part, MlirLocation location, tirx_path *out_path);

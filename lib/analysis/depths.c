@@ -11,29 +11,34 @@ int64_t tirx_slot_pitch(MlirType buffer) {
   return tirx_round_up(tirx_footprint(buffer), is_shared ? tirx_shared_alignment(&layout) : 1);
 }
 
-static int64_t depth_of(const tirx_schedule *schedule, MlirOperation alloc) {
-  TIRX_EACH (handoff, *schedule)
-    TIRX_EACH (member, handoff->allocs)
-      if (member->ptr == alloc.ptr)
-        return handoff->depth;
-  return 1;
-}
-
 typedef struct {
   tirx_run *run;
   const tirx_schedule *schedule;
   tirx_ops allocs;
   int64_t stated_barriers; // The mbarriers that the author declared, also as channels.
+  int64_t iterations;      // In flight, each with buffers of its own.
 } planner;
+
+static int64_t slots_of(const planner *plan, const tirx_handoff *handoff) {
+  return handoff->depth * (handoff->is_common ? 1 : plan->iterations);
+}
+
+static int64_t copies_of(const planner *plan, MlirOperation alloc) {
+  TIRX_EACH (handoff, *plan->schedule)
+    TIRX_EACH (member, handoff->allocs)
+      if (member->ptr == alloc.ptr)
+        return handoff->host ? 0 : slots_of(plan, handoff);
+  return plan->iterations;
+}
 
 static tirx_claims claims_on(const planner *plan, tirx_space space) {
   tirx_claims claims = {0};
   TIRX_EACH (alloc, plan->allocs) {
     MlirValue buffer = tirx_result(*alloc, 0);
     if (tirx_space_of(buffer) == space)
-      TIRX_PUSH(plan->run->arena, &claims,
-                ((tirx_claim){*alloc, depth_of(plan->schedule, *alloc) *
-                                          tirx_slot_pitch(tirx_type(buffer))}));
+      TIRX_PUSH(
+          plan->run->arena, &claims,
+          ((tirx_claim){*alloc, copies_of(plan, *alloc) * tirx_slot_pitch(tirx_type(buffer))}));
   }
   return claims;
 }
@@ -45,7 +50,7 @@ static int64_t reserved(const planner *plan, tirx_space space) {
                   TIRX_CANCEL_DEPTH * (TIRX_CANCEL_ANSWER_BYTES + 2 * TIRX_MBARRIER_BYTES);
   bytes += plan->stated_barriers * TIRX_MBARRIER_BYTES;
   TIRX_EACH (handoff, *plan->schedule)
-    bytes += 2 * handoff->depth * TIRX_MBARRIER_BYTES;
+    bytes += 2 * slots_of(plan, handoff) * TIRX_MBARRIER_BYTES;
   return space == TIRX_SPACE_SHARED ? bytes : 0;
 }
 
@@ -55,6 +60,7 @@ static bool fits(const planner *plan, tirx_space space) {
 
 static planner plan_for(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule) {
   planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
+  plan.iterations = tirx_interleaved_loop(run->arena, launch).ptr ? TIRX_INTERLEAVED : 1;
   tirx_ops ops = tirx_collect(run->arena, launch, NULL);
   TIRX_EACH (op, ops)
     plan.stated_barriers += tirx_mbarrier_count(*op);
@@ -75,12 +81,20 @@ static handoff_class class_of(const tirx_handoff *handoff) {
   return handoff->consumer.agent == TIRX_AGENT_STORER ? STORES : OTHERS;
 }
 
+static bool shares_storage(const planner *plan, const tirx_handoff *handoff) {
+  TIRX_EACH (other, *plan->schedule)
+    if (other->host == handoff)
+      return true;
+  return handoff->host;
+}
+
 // Raises all hand-offs of a class by one slot at a time, as far as `depth` and memory allow.
 static void deepen(planner *plan, handoff_class class, int64_t depth) {
   for (bool grew = true; grew;) {
     grew = false;
     TIRX_EACH (handoff, *plan->schedule) {
-      if (class_of(handoff) != class || handoff->depth >= tirx_min(depth, handoff->useful_depth))
+      if (class_of(handoff) != class || handoff->depth >= tirx_min(depth, handoff->useful_depth) ||
+          shares_storage(plan, handoff))
         continue;
       ++handoff->depth;
       if (fits(plan, TIRX_SPACE_SHARED) && fits(plan, TIRX_SPACE_TENSOR))

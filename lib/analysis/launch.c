@@ -1,6 +1,7 @@
 #include "analysis/launch.h"
 
 #include "analysis/access.h"
+#include "analysis/cluster.h"
 #include "analysis/memory.h"
 
 #include <string.h>
@@ -99,6 +100,20 @@ void tirx_assign_role(MlirOperation op, tirx_role role) {
     tirx_set(op, TIRX_ROLE_ATTRIBUTE, mlirAttributeGetNull());
   else
     tirx_set_text(op, TIRX_ROLE_ATTRIBUTE, tirx_role_name(role));
+}
+
+MlirOperation tirx_interleaved_loop(tirx_arena *arena, MlirOperation launch) {
+  tirx_ops loops = tirx_collect(arena, launch, "scf.for"), marked = {0};
+  TIRX_EACH (loop, loops)
+    if (tirx_has(*loop, TIRX_INTERLEAVED_ATTRIBUTE))
+      TIRX_PUSH(arena, &marked, *loop);
+  if (marked.count != 1)
+    return (MlirOperation){0};
+  MlirOperation loop = marked.items[0];
+  bool is_plain = !tirx_result_count(loop) && !tirx_has(loop, "unsignedCmp") &&
+                  !tirx_has(loop, TIRX_STEALING_ATTRIBUTE) &&
+                  mlirTypeIsAIndex(tirx_type(tirx_for_variable(loop)));
+  return is_plain ? loop : (MlirOperation){0};
 }
 
 MlirOperation tirx_team_of(MlirOperation op) {

@@ -27,6 +27,11 @@ bool tirx_is_fallback(MlirOperation launch);
 
 // On the loop over a program's tiles, whose iterations write different elements.
 #define TIRX_INDEPENDENT_ATTRIBUTE "tile.independent"
+// On such a loop, if neighbouring iterations are to be in flight together.
+#define TIRX_INTERLEAVED_ATTRIBUTE "tile.interleaved"
+enum { TIRX_INTERLEAVED = 2 }; // How many.
+// On a buffer, a channel or a cursor that those iterations have in common.
+#define TIRX_COMMON_ATTRIBUTE "async_barrier.common"
 // On an op with effects that is to leave the compute role.
 #define TIRX_ROLE_ATTRIBUTE "async_barrier.role"
 // On an acquire: how many iterations its producer runs ahead of a consumer in the same role.
@@ -46,6 +51,9 @@ typedef enum {
 const char *tirx_role_name(tirx_role role);
 tirx_role tirx_role_of(MlirOperation op);
 void tirx_assign_role(MlirOperation op, tirx_role role);
+
+// The one loop that is marked as interleaved. Null unless it carries nothing and counts in `index`.
+MlirOperation tirx_interleaved_loop(tirx_arena *arena, MlirOperation launch);
 
 // The role that runs `op`, or else its launch, and the number of its warps.
 MlirOperation tirx_team_of(MlirOperation op);

@@ -57,6 +57,15 @@ bool tirx_is_promoted(const tirx_target *target, MlirOperation mma) {
          tirx_shape_of(tirx_type(tirx_operand(mma, 0))).extents[1] > kind->promotion_depth;
 }
 
+bool tirx_holds_product(tirx_arena *arena, MlirOperation op) {
+  return tirx_is(op, "tile.mma_into") || tirx_collect(arena, op, "tile.mma_into").count;
+}
+
+bool tirx_issues_many_products(tirx_arena *arena, MlirOperation role) {
+  enum { FEW = 2 };
+  return tirx_collect(arena, role, "tile.mma_into").count > FEW;
+}
+
 tirx_values tirx_elementwise_sources(tirx_arena *arena, MlirValue tile) {
   tirx_values pending = {0}, sources = {0};
   tirx_map seen = {0};

@@ -21,6 +21,10 @@ int64_t tirx_instruction_depth(MlirOperation mma);
 // flight.
 bool tirx_is_promoted(const tirx_target *target, MlirOperation mma);
 
+// Whether the op is a tile.mma_into, or has one inside.
+bool tirx_holds_product(tirx_arena *arena, MlirOperation op);
+// Whether a role has so many that their addresses and cursors strain its registers.
+bool tirx_issues_many_products(tirx_arena *arena, MlirOperation role);
 // The tiles, each once, that `tile` is an elementwise function of; itself, if no such op makes it.
 tirx_values tirx_elementwise_sources(tirx_arena *arena, MlirValue tile);
 // Whether its A operand is an elementwise function of the result of another product in its block.

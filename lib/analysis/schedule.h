@@ -36,14 +36,16 @@ typedef struct {
 } tirx_side;
 
 // Buffers that are handed over together.
-typedef struct {
+typedef struct tirx_handoff {
   tirx_ops allocs;
   tirx_side producer, consumer;
   TIRX_LIST(tirx_round) rounds;
   int64_t depth;
-  int64_t useful_depth; // Beyond this, more slots gain nothing.
-  bool is_innermost;    // Feeds a loop that contains no other hand-off's loop.
-  bool is_transient;    // No round needs what an earlier one left in the buffers.
+  int64_t useful_depth;            // Beyond this, more slots gain nothing.
+  bool is_innermost;               // Feeds a loop that contains no other hand-off's loop.
+  bool is_transient;               // No round needs what an earlier one left in the buffers.
+  bool is_common;                  // One ring serves both iterations of an interleaved loop.
+  const struct tirx_handoff *host; // If set, this one lies over the host's only slot.
 } tirx_handoff;
 
 typedef TIRX_LIST(tirx_handoff) tirx_schedule;
@@ -55,6 +57,13 @@ tirx_schedule tirx_find_handoffs(tirx_run *run, MlirOperation launch, bool speci
 // Makes one hand-off of those that pass the same kind of tile at different times, and erases the
 // buffers that this spares. The one that stays may then not dominate its uses.
 void tirx_join_successions(tirx_run *run, MlirOperation launch, tirx_schedule *schedule);
+// Whether a round of one starts within a round of the other. Both must be transient.
+bool tirx_lives_overlap(const tirx_handoff *left, const tirx_handoff *right);
+// Lets the launch's interleaved loop keep its mark only if two iterations can be in flight.
+void tirx_plan_interleaving(tirx_run *run, MlirOperation launch, tirx_schedule *schedule,
+                            int64_t stages);
+// Lets operands overwrite results that have been read, for as long as tensor memory overflows.
+void tirx_lodge_operands(tirx_run *run, MlirOperation launch, tirx_schedule *schedule);
 // Moves operands from tensor memory to shared memory, for as long as the former overflows.
 void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule);
 // Whether the buffers fit in that memory, with the slots that they have now.

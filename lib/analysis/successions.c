@@ -39,6 +39,14 @@ static bool falls_in(const tirx_round *round, MlirOperation op) {
          !mlirOperationIsBeforeInBlock(round->consumer.last, op);
 }
 
+bool tirx_lives_overlap(const tirx_handoff *left, const tirx_handoff *right) {
+  TIRX_EACH (one, left->rounds)
+    TIRX_EACH (other, right->rounds)
+      if (falls_in(one, other->producer.first) || falls_in(other, one->producer.first))
+        return true;
+  return false;
+}
+
 static bool can_follow(const joiner *state, const tirx_handoff *first, const tirx_handoff *next) {
   if (!first->is_transient || !next->is_transient || first->allocs.count != next->allocs.count ||
       !are_alike(&first->producer, &next->producer) ||
@@ -47,11 +55,7 @@ static bool can_follow(const joiner *state, const tirx_handoff *first, const tir
   for (intptr_t i = 0; i < first->allocs.count; ++i)
     if (!hold_the_same(state, first->allocs.items[i], next->allocs.items[i]))
       return false;
-  TIRX_EACH (left, first->rounds)
-    TIRX_EACH (right, next->rounds)
-      if (falls_in(left, right->producer.first) || falls_in(right, left->producer.first))
-        return false;
-  return true;
+  return !tirx_lives_overlap(first, next);
 }
 
 static void absorb(tirx_run *run, tirx_handoff *first, const tirx_handoff *next) {

@@ -17,6 +17,31 @@ static bool is_operand(tirx_arena *arena, const tirx_handoff *handoff) {
   return true;
 }
 
+static int64_t columns_of(const tirx_handoff *handoff) {
+  return tirx_footprint(tirx_type(tirx_result(handoff->allocs.items[0], 0)));
+}
+
+// The two hand-offs need no order between them: the threads write the operand after they have read
+// the result, and the next product is issued after the one that reads the operand.
+static bool can_host(const tirx_schedule *schedule, const tirx_handoff *host,
+                     const tirx_handoff *guest) {
+  TIRX_EACH (other, *schedule)
+    if (other->host == host)
+      return false;
+  return host->is_transient && host->producer.agent == TIRX_AGENT_TENSOR &&
+         host->consumer.role == guest->producer.role && columns_of(host) >= columns_of(guest) &&
+         tirx_space_of(tirx_result(host->allocs.items[0], 0)) == TIRX_SPACE_TENSOR &&
+         !tirx_lives_overlap(host, guest);
+}
+
+void tirx_lodge_operands(tirx_run *run, MlirOperation launch, tirx_schedule *schedule) {
+  TIRX_EACH (guest, *schedule)
+    TIRX_EACH (host, *schedule)
+      if (!guest->host && is_operand(run->arena, guest) && can_host(schedule, host, guest) &&
+          !tirx_schedule_fits(run, launch, schedule, TIRX_SPACE_TENSOR))
+        guest->host = host;
+}
+
 void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule) {
   TIRX_EACH (handoff, *schedule) {
     if (!is_operand(run->arena, handoff) ||

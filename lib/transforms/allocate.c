@@ -3,11 +3,13 @@
 #include "analysis/budget.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
+#include "analysis/products.h"
 #include "target/atoms.h"
 #include "transforms/passes.h"
 
 // Registers for a warpgroup that only issues asynchronous work, and for one whose threads copy.
 enum { ISSUING_REGISTERS = 40, COPYING_REGISTERS = 88, MAX_ROLE_REGISTERS = 240 };
+enum { BUSY_ISSUING_REGISTERS = 64 };
 // What index tiles add to a copy, and what a loop needs beside the tiles that it carries.
 enum { GATHERING_REGISTERS = 32, LOOP_REGISTERS = 32 };
 
@@ -59,19 +61,31 @@ static bool computes(tirx_run *run, MlirOperation role) {
   return false;
 }
 
+static int64_t tile_bytes(MlirType type) {
+  if (!mlirTypeIsARankedTensor(type) || !tirx_has_layout(type))
+    return 0;
+  tirx_layout layout = tirx_layout_of(type);
+  return tirx_layout_span(&layout, TIRX_AXIS_REGISTER) * tirx_element_bytes(type);
+}
+
+// The least with which a role can work on the largest of its tiles.
+static int64_t working_registers(tirx_run *run, MlirOperation role) {
+  tirx_ops ops = tirx_collect(run->arena, role, NULL);
+  int64_t bytes = 0;
+  TIRX_EACH (op, ops)
+    for (intptr_t i = 0; i < tirx_result_count(*op); ++i)
+      bytes = tirx_max(bytes, tile_bytes(tirx_type(tirx_result(*op, i))));
+  return tirx_round_up(bytes / (int64_t)sizeof(int32_t), TIRX_REGISTER_UNIT) + LOOP_REGISTERS;
+}
+
 // The fewest registers with which no loop spills the tiles that it carries.
 static int64_t loop_registers(tirx_run *run, MlirOperation launch) {
   tirx_ops loops = tirx_collect(run->arena, launch, "scf.for");
   int64_t most = 0;
   TIRX_EACH (loop, loops) {
     int64_t bytes = 0;
-    for (intptr_t i = 0; i < tirx_result_count(*loop); ++i) {
-      MlirType type = tirx_type(tirx_result(*loop, i));
-      if (!tirx_has_layout(type))
-        continue;
-      tirx_layout layout = tirx_layout_of(type);
-      bytes += tirx_layout_span(&layout, TIRX_AXIS_REGISTER) * tirx_element_bytes(type);
-    }
+    for (intptr_t i = 0; i < tirx_result_count(*loop); ++i)
+      bytes += tile_bytes(tirx_type(tirx_result(*loop, i)));
     most = tirx_max(most, bytes / (int64_t)sizeof(int32_t));
   }
   return tirx_round_up(most, TIRX_REGISTER_UNIT) + LOOP_REGISTERS;
@@ -79,7 +93,8 @@ static int64_t loop_registers(tirx_run *run, MlirOperation launch) {
 
 static int64_t helper_registers(tirx_run *run, MlirOperation role) {
   tirx_ops copies = tirx_collect(run->arena, role, "tile.copy_in");
-  int64_t registers = ISSUING_REGISTERS;
+  int64_t registers =
+      tirx_issues_many_products(run->arena, role) ? BUSY_ISSUING_REGISTERS : ISSUING_REGISTERS;
   TIRX_EACH (copy, copies)
     if (!tirx_text_is(*copy, "dispatch", "tma"))
       registers = tirx_max(registers,
@@ -102,6 +117,7 @@ enum { COMPUTES = INT32_MAX };
 typedef struct {
   int64_t first, end, registers;
   bool is_stated;
+  int64_t least; // That its roles can compute with.
 } budget;
 
 static budget budget_around(tirx_run *run, tirx_ops roles, int64_t warp) {
@@ -111,6 +127,7 @@ static budget budget_around(tirx_run *run, tirx_ops roles, int64_t warp) {
       if (tirx_integer(*role, "first_warp", 0) != warp)
         continue;
       found.end = tirx_round_up(warp + tirx_integer(*role, "warps", 0), TIRX_WARPGROUP_WARPS);
+      found.least = tirx_max(found.least, working_registers(run, *role));
       if (tirx_has(*role, "registers"))
         found = (budget){found.first, found.end, tirx_integer(*role, "registers", 0), true};
       else if (!found.is_stated)
@@ -131,26 +148,49 @@ static bool works_outside_roles(tirx_run *run, MlirOperation launch) {
   return false;
 }
 
+typedef TIRX_LIST(budget) budget_list;
+
+// What each warpgroup that COMPUTES gets of the registers that the others leave; 0 if there is
+// none.
+static int64_t even_share(budget_list budgets, int64_t at_launch) {
+  int64_t spare = 0, computing_warps = 0;
+  TIRX_EACH (group, budgets)
+    if (group->registers == COMPUTES)
+      computing_warps += group->end - group->first;
+    else if (group->registers)
+      spare += (at_launch - group->registers) * (group->end - group->first);
+  if (!computing_warps)
+    return 0;
+  int64_t share = (at_launch * computing_warps + spare) / computing_warps;
+  share = tirx_min(share / TIRX_REGISTER_UNIT * TIRX_REGISTER_UNIT, MAX_ROLE_REGISTERS);
+  return tirx_max(share, ISSUING_REGISTERS);
+}
+
+// If an even share is too little for some, those that can do with half of it take no more.
+static void spare_for_large_tiles(budget_list budgets, int64_t share) {
+  bool is_short = false;
+  TIRX_EACH (group, budgets)
+    is_short |= group->registers == COMPUTES && group->least > share;
+  TIRX_EACH (group, budgets)
+    if (is_short && group->registers == COMPUTES && group->least <= share / 2)
+      group->registers = tirx_max(group->least, BUSY_ISSUING_REGISTERS);
+}
+
 // Warpgroups that do not compute give their registers to those that do. Stated budgets are kept.
 static void share_registers(tirx_run *run, MlirOperation launch) {
   tirx_ops roles = tirx_collect(run->arena, launch, "async_barrier.role");
   int64_t warps = tirx_round_up(tirx_integer(launch, "warps", 0), TIRX_WARPGROUP_WARPS);
-  int64_t at_launch = tirx_launch_registers((int)warps), spare = 0, computing_warps = 0;
+  int64_t at_launch = tirx_launch_registers((int)warps);
   bool is_stated = false;
-  TIRX_LIST(budget) budgets = {0};
+  budget_list budgets = {0};
   for (int64_t warp = 0; warp < warps; warp = budgets.items[budgets.count - 1].end) {
     budget group = budget_around(run, roles, warp);
     TIRX_PUSH(run->arena, &budgets, group);
     is_stated |= group.is_stated;
-    if (group.registers == COMPUTES)
-      computing_warps += group.end - group.first;
-    else if (group.registers)
-      spare += (at_launch - group.registers) * (group.end - group.first);
   }
-  int64_t share = (at_launch * computing_warps + spare) / tirx_max(computing_warps, 1);
-  share = tirx_min(share / TIRX_REGISTER_UNIT * TIRX_REGISTER_UNIT, MAX_ROLE_REGISTERS);
-  share = tirx_max(share, ISSUING_REGISTERS);
-  if (!is_stated && (!computing_warps || share <= at_launch || works_outside_roles(run, launch)))
+  spare_for_large_tiles(budgets, even_share(budgets, at_launch));
+  int64_t share = even_share(budgets, at_launch);
+  if (!is_stated && (share <= at_launch || works_outside_roles(run, launch)))
     return;
   if (!works_outside_roles(run, launch))
     tirx_set_integer(launch, "warps", warps);
@@ -187,7 +227,8 @@ const tirx_pass_def tirx_allocate_pass = {
         "Packs buffers and mbarriers, keeps the offsets that the input states, and records the "
         "totals on the launch. An overflow is an error that lists each buffer. If the roles that "
         "compute would gain from it, the others give up registers, and every role gets a "
-        "budget.\n\n"
+        "budget. If even shares are too small for some role's tiles, roles with small tiles take "
+        "less.\n\n"
         "```mlir\n"
         "%ring = tile.alloc \"arg0\" offset 0 : memref<4x128x64xbf16, ...>\n"
         "async_barrier.role \"load\" first_warp 8 warps 1 registers 40 { ... }\n"

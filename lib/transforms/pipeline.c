@@ -4,6 +4,7 @@
 #include "analysis/schedule.h"
 #include "dialects/async_barrier/async_barrier.h"
 #include "transforms/correction.h"
+#include "transforms/late_loads.h"
 #include "transforms/passes.h"
 #include "transforms/share_storage.h"
 #include "transforms/skew.h"
@@ -48,8 +49,13 @@ static MlirValue create_ring(tirx_builder *top, MlirOperation alloc, int64_t dep
 }
 
 // The same view of `slot` that `view` is of its buffer.
-static MlirValue view_of_slot(tirx_builder *b, MlirValue view, MlirValue ring, MlirValue slot) {
+static MlirValue view_of_slot(tirx_builder *b, const tirx_handoff *host, MlirValue view,
+                              MlirValue ring, MlirValue slot) {
   MlirOperation op = tirx_definition(view);
+  if (tirx_is(op, "tile.alloc") && host) {
+    MlirValue storage = view_of_slot(b, NULL, tirx_result(host->allocs.items[0], 0), ring, slot);
+    return tirx_value(b, "tile.reuse", tirx_type(view), 1, &storage);
+  }
   if (tirx_is(op, "tile.alloc")) {
     MlirValue operands[TIRX_MAX_RANK + 1] = {ring, slot};
     int rank = tirx_shape_of(tirx_type(view)).rank;
@@ -57,7 +63,7 @@ static MlirValue view_of_slot(tirx_builder *b, MlirValue view, MlirValue ring, M
       operands[d + 2] = tirx_index(b, 0);
     return tirx_value(b, "tile.view", tirx_type(view), rank + 2, operands);
   }
-  MlirValue source = view_of_slot(b, tirx_operand(op, 0), ring, slot);
+  MlirValue source = view_of_slot(b, host, tirx_operand(op, 0), ring, slot);
   MlirOperation copy = tirx_clone(b, op, NULL);
   mlirOperationSetOperand(copy, 0, source);
   return tirx_result(copy, 0);
@@ -75,7 +81,8 @@ static void redirect_op(const ring_set *set, MlirOperation op, const tirx_side *
       if (!tirx_is_memref(operand) ||
           !tirx_same(tirx_root(operand), tirx_result(set->handoff->allocs.items[ring], 0)))
         continue;
-      mlirOperationSetOperand(op, i, view_of_slot(&b, operand, set->rings.items[ring], slot));
+      mlirOperationSetOperand(
+          op, i, view_of_slot(&b, set->handoff->host, operand, set->rings.items[ring], slot));
       tirx_assign_role(op, side->role);
       if (tirx_is(op, "tile.copy_in") && tirx_text_is(op, "dispatch", "tma")) {
         tirx_values operands = tirx_operands(set->run->arena, op, 0);
@@ -175,11 +182,18 @@ static void build_store_ring(ring_set *set, tirx_builder *top, MlirOperation lau
   wait_for_stores(&end, 0, scope, handoff->producer.role);
 }
 
+static void mark_common(const ring_set *set) {
+  tirx_set_flag(tirx_definition(set->channel), TIRX_COMMON_ATTRIBUTE);
+  TIRX_EACH (ring, set->rings)
+    tirx_set_flag(tirx_definition(*ring), TIRX_COMMON_ATTRIBUTE);
+}
+
 static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool specialize) {
   if (!mlirBlockGetFirstOperation(tirx_body(launch, 0)).ptr)
     return;
   if (specialize && !tirx_is_fallback(launch) && !tirx_is_hand_written(run->arena, launch)) {
     tirx_skew_loops(run, launch);
+    tirx_delay_loads(run, launch);
     tirx_separate_corrections(run, launch);
   }
   // Lifetimes follow program order, which says nothing of roles.
@@ -189,6 +203,7 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
     tirx_share_storage(run, launch);
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
   tirx_join_successions(run, launch, &schedule);
+  tirx_plan_interleaving(run, launch, &schedule, stages);
   tirx_evict_operands(run, launch, &schedule);
   MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   // An author's buffers may overlap, which only --tirx-allocate takes into account.
@@ -198,14 +213,20 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
   // Declarations go before this anchor, and everything else stays behind it.
   tirx_builder top = tirx_before(run, first);
   top = tirx_before(run, tirx_definition(tirx_index(&top, 0)));
+  tirx_map rings = {0};
   TIRX_EACH (handoff, schedule) {
     ring_set set = {.run = run, .handoff = handoff};
-    TIRX_EACH (alloc, handoff->allocs)
-      TIRX_PUSH(run->arena, &set.rings, create_ring(&top, *alloc, handoff->depth));
+    TIRX_EACH (alloc, (handoff->host ? handoff->host : handoff)->allocs) {
+      if (!tirx_map_get(&rings, alloc->ptr))
+        tirx_map_set(run->arena, &rings, alloc->ptr, create_ring(&top, *alloc, handoff->depth).ptr);
+      TIRX_PUSH(run->arena, &set.rings, (MlirValue){tirx_map_get(&rings, alloc->ptr)});
+    }
     if (handoff->consumer.agent == TIRX_AGENT_STORER)
       build_store_ring(&set, &top, launch);
     else
       build_channel(&set, &top);
+    if (handoff->is_common)
+      mark_common(&set);
     tirx_emit_remark(
         mlirOperationGetLocation(handoff->allocs.items[0]),
         "'%s' passes from the %s role to %s through %lld slot%s", channel_name(run, handoff),
@@ -242,11 +263,15 @@ const tirx_pass_def tirx_pipeline_pass = {
     .summary = "Hand buffers from agent to agent through multi-buffered channels",
     .description =
         "A buffer that two of the copy engine, the tensor core and the threads touch becomes a "
-        "ring "
-        "of slots in a channel, as deep as memory allows and is of use. Ops that are to leave the "
+        "ring of slots in a channel, as deep as memory allows and is of use. Ops that are to leave "
+        "the "
         "compute role get an `async_barrier.role`. Staging buffers of TMA stores become rings with "
         "a cursor. Buffers that only threads touch share storage, through `tile.reuse`, where "
-        "their lives do not overlap. The result is still a correct sequential program.\n\n"
+        "their lives do not overlap. Work on an accumulator that is updated in tensor memory is "
+        "marked for the `correction` role. A `tile.interleaved` loop keeps its mark if memory "
+        "holds "
+        "two iterations, and the rings that serve both are marked `async_barrier.common`. "
+        "The result is still a correct sequential program.\n\n"
         "```mlir\n"
         "tile.copy_in tma %a[%i, %p] to %x\n"
         "%next = tile.mma %x, %y, %sum\n"

@@ -1,9 +1,11 @@
 // Blackwell's tensor memory, and the products that accumulate in it.
 #include "analysis/distribution.h"
+#include "analysis/launch.h"
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 
-enum { MAX_COLUMNS_AT_ONCE = 64 };
+// An instruction's registers are consecutive, so packed words need room beside their sources.
+enum { MAX_COLUMNS_AT_ONCE = 64, MAX_PACKED_COLUMNS = 16 };
 
 void tirx_tensor_fence(tirx_builder *b, bool is_before) {
   tirx_set_parsed(tirx_op(b, "nvvm.tcgen05.fence", TIRX_NONE), "kind",
@@ -120,6 +122,15 @@ static MlirOperation multiply_scaled(tirx_kernel *k, tirx_builder *b, MlirOperat
   return mma;
 }
 
+// Keeps LLVM from computing all the operands of many products ahead of their loops, in registers.
+static MlirValue pinned(tirx_builder *b, MlirOperation mma, MlirValue word) {
+  if (!word.ptr || !tirx_issues_many_products(b->run->arena, tirx_team_of(mma)))
+    return word;
+  return tirx_inline_ptx(
+             b, (tirx_assembly){"mov.b32 $0, $1;", 1, tirx_type(word), .inputs = TIRX_LISTED(word)})
+      .items[0];
+}
+
 void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_buffer sums = tensor_buffer(k, op, tirx_operand(op, 2));
   const tirx_mma_kind *kind = tirx_mma_kind_of(k->run->target, op);
@@ -142,6 +153,9 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_operand_matrix right = tirx_operand_matrix_of(k, op, 1, columns / ctas);
   tirx_builder leader = tirx_in_leader(k, b);
   b = &leader;
+  sums.start = pinned(b, op, sums.start);
+  if (!a_is_shared)
+    left.buffer.start = pinned(b, op, left.buffer.start);
   if (kind->scale)
     tirx_stage_scales(k, b, op);
   MlirValue instruction = tirx_i32(
@@ -151,7 +165,8 @@ void tirx_lower_mma_into(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
       tirx_position corner = tirx_moved(b, tirx_origin(b, 2), 2, (tirx_offset){{row, column}});
       MlirValue target = tensor_pointer(b, &sums, corner);
       MlirValue a = a_is_shared ? tirx_descriptor_at(k, b, &left, corner.at[0]) : (MlirValue){0};
-      MlirValue c = tirx_descriptor_at(k, b, &right, corner.at[1]);
+      MlirValue c = pinned(b, op, tirx_descriptor_at(k, b, &right, corner.at[1]));
+      a = pinned(b, op, a);
       for (int64_t step = 0; step < depth; step += tirx_instruction_depth(op)) {
         MlirValue operands[SCALED_OPERANDS] = {
             target, {0}, {0}, instruction, tirx_scalar(k, tirx_operand(op, 3))};
@@ -181,7 +196,8 @@ static void transfer(tirx_kernel *k, tirx_builder *b, const tirx_buffer *buffer,
                      const tirx_spread *spread, tirx_values words, bool stores) {
   tirx_position first = tirx_warp_position(k, b, spread);
   int64_t per_word = TIRX_TENSOR_COLUMN_BYTES / buffer->element_bytes;
-  int64_t width = tirx_power_of_two_in(spread->shape.extents[1] / per_word, MAX_COLUMNS_AT_ONCE);
+  int64_t width = tirx_power_of_two_in(spread->shape.extents[1] / per_word,
+                                       per_word > 1 ? MAX_PACKED_COLUMNS : MAX_COLUMNS_AT_ONCE);
   for (intptr_t r = 0; r < spread->count / per_word; r += width) {
     MlirValue pointer =
         tensor_pointer(b, buffer, tirx_moved(b, first, 2, spread->offsets[r * per_word]));

@@ -4,6 +4,7 @@
 #include "analysis/products.h"
 #include "ir/builder.h"
 #include "transforms/distribute/clusters.h"
+#include "transforms/distribute/neighbours.h"
 #include "transforms/passes.h"
 
 #include <math.h>
@@ -161,6 +162,23 @@ static tile_space measure(tirx_builder *host, MlirOperation forall) {
   return space;
 }
 
+// From here on a tile of the space is two neighbours, if single ones would be more than the SMs.
+static void join_neighbours(tirx_builder *host, MlirOperation forall, tile_space *space) {
+  int d = tirx_interleaved_dimension(host->run, forall, space->tiles);
+  if (d < 0)
+    return;
+  MlirValue sms = tirx_value(host, "tile.sm_count", tirx_index_type(host), TIRX_NONE);
+  MlirValue two = tirx_index(host, TIRX_INTERLEAVED), one = tirx_index(host, 1);
+  MlirValue width = tirx_select(host, tirx_compare(host, TIRX_UGT, space->total, sms), two, one);
+  MlirValue step = space->step[d];
+  MlirValue end = tirx_add(host, space->lower[d], tirx_mul(host, space->tiles[d], step));
+  space->step[d] = tirx_mul(host, step, width);
+  space->tiles[d] =
+      tirx_div(host, tirx_add(host, space->tiles[d], tirx_sub(host, width, one)), width);
+  count_programs(host, space);
+  tirx_loop_over_neighbours(host->run, forall, d, step, space->step[d], end);
+}
+
 // Tiles that run at the same time should cover a square of the result, which needs the fewest
 // operand tiles in L2. This is the height of that square, in tiles.
 static int64_t band_height(tirx_run *run, MlirOperation mma) {
@@ -250,6 +268,8 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
   tile_space space = measure(&host, forall);
 
   int64_t cluster_size = space.cluster.extents[0] * space.cluster.extents[1];
+  if (cluster_size == 1)
+    join_neighbours(&host, forall, &space);
   if (cluster_size > 1)
     tirx_set_array(launch, "cluster", TIRX_CLUSTER_AXES, space.cluster.extents);
   else if (is_persistent)
@@ -317,7 +337,9 @@ const tirx_pass_def tirx_distribute_pass = {
         "products walk the last two dimensions in bands, so that the tiles in flight share their "
         "operands in L2, and may run tiles that share an operand as one cluster. If the length of "
         "a loop grows along a dimension, a persistent program takes each tile together with its "
-        "mirror image.\n\n"
+        "mirror image. On sm_100a, where a loop's product takes what threads make of another's "
+        "result, a program takes two neighbouring tiles with the same B operands, in a loop that "
+        "is marked `tile.interleaved`.\n\n"
         "```mlir\n"
         "tile.launch \"k\" { scf.forall (%i) = (0) to (%n) step (128) { ... } }\n"
         "// becomes\n"
@@ -331,6 +353,7 @@ const tirx_pass_def tirx_distribute_pass = {
           "grid, persistent or clc. Default: persistent for kernels on tensor cores."},
          {"cluster", TIRX_OPTION_STRING,
           "MxN: the rows and columns of tiles that run together. Default: by the cost model."},
+         {"consumers", TIRX_OPTION_INTEGER, "If given, a program has one tile in flight."},
          {"cta-group", TIRX_OPTION_INTEGER,
           "2 asks for a cluster of two rows, and 1 for none by default."},
          {"copy", TIRX_OPTION_STRING, "sync leaves a default cluster nothing to gain."},

@@ -8,8 +8,8 @@
 #include "target/atoms.h"
 #include "transforms/place/place.h"
 
-// Few enough for a role with a small register budget.
-enum { UPDATE_COLUMNS = 32 };
+// Few enough that a role with a small register budget can have two chunks on their way.
+enum { UPDATE_COLUMNS = 16 };
 
 typedef struct {
   tirx_run *run;

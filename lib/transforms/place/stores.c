@@ -2,6 +2,7 @@
 // staging buffer at a time, and the work on each overlaps the store of the last.
 #include "analysis/distribution.h"
 #include "analysis/launch.h"
+#include "analysis/products.h"
 #include "target/atoms.h"
 #include "transforms/place/place.h"
 
@@ -79,9 +80,19 @@ static const char *choose_dispatch(tirx_placement *placement, const tirx_access 
   return obstacle ? "plain" : "tma";
 }
 
-static int64_t chunk_width(const tirx_access *access, int axis) {
+// With vector work between products, the roles that do it need the registers.
+static int64_t widest_chunk(tirx_placement *placement) {
+  tirx_ops products = tirx_collect(placement->run->arena, placement->launch, "tile.mma");
+  TIRX_EACH (mma, products)
+    if (tirx_text_is(*mma, "dispatch", "tcgen05") &&
+        tirx_follows_product(placement->run->arena, *mma))
+      return MAX_CHUNK_COLUMNS / 2;
+  return MAX_CHUNK_COLUMNS;
+}
+
+static int64_t chunk_width(const tirx_access *access, int axis, int64_t widest) {
   int64_t columns = access->shape.extents[axis];
-  int64_t width = tirx_min(TIRX_MAX_SWIZZLE_BYTES / access->element_bytes, MAX_CHUNK_COLUMNS);
+  int64_t width = tirx_min(TIRX_MAX_SWIZZLE_BYTES / access->element_bytes, widest);
   while (columns % width && width > MIN_CHUNK_COLUMNS)
     width /= 2;
   return columns % width ? columns : width;
@@ -112,7 +123,7 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
   tirx_builder b = tirx_before(run, store);
   tirx_shape chunk = access.shape;
   if (axis != NO_AXIS)
-    chunk.extents[axis] = chunk_width(&access, axis);
+    chunk.extents[axis] = chunk_width(&access, axis, widest_chunk(placement));
   int64_t count = tirx_shape_size(&access.shape) / tirx_shape_size(&chunk);
 
   MlirValue buffer = {0};

@@ -19,12 +19,22 @@ static bool belongs_to(MlirOperation op, void *role) {
   return tirx_role_of(op) == *(tirx_role *)role;
 }
 
-static void fill_role(tirx_builder *b, tirx_ops program, tirx_role role, MlirOperation region) {
+// The second compute role (`side` 1) has the twins of an interleaved loop's buffers.
+static void fill_role(tirx_builder *b, tirx_ops program, tirx_map *twins, tirx_role role, int side,
+                      MlirOperation region) {
   tirx_run *run = b->run;
   tirx_builder inside = tirx_at_end(b, tirx_add_block(region, 0, TIRX_NONE));
   tirx_map map = {0};
   TIRX_EACH (op, program)
-    tirx_clone(&inside, *op, &map);
+    tirx_clone(&inside, *op, side ? twins : &map);
+  MlirOperation interleaved = tirx_interleaved_loop(run->arena, region);
+  if (interleaved.ptr && role == TIRX_ROLE_COMPUTE)
+    tirx_take_every_other(run, interleaved, side);
+  else if (interleaved.ptr)
+    tirx_interleave(run, interleaved, twins);
+  tirx_ops loops = tirx_collect(run->arena, region, "scf.for");
+  for (intptr_t i = loops.count - 1; i >= 0 && role == TIRX_ROLE_MMA; --i)
+    tirx_lag_last_product(run, loops.items[i]);
   tirx_prune_to(run, region, belongs_to, &role);
   tirx_ops ops = tirx_collect(run->arena, region, NULL);
   TIRX_EACH (op, ops) {
@@ -61,6 +71,8 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
   // Its tiles have the compute role's layouts.
   if (warps[TIRX_ROLE_CORRECTION])
     warps[TIRX_ROLE_CORRECTION] = warps[TIRX_ROLE_COMPUTE];
+  int computers = tirx_interleaved_loop(run->arena, launch).ptr ? TIRX_INTERLEAVED : 1;
+  tirx_map twins = computers > 1 ? tirx_declare_twins(run, launch) : (tirx_map){0};
   TIRX_EACH_OP (op, tirx_body(launch, 0))
     if (!tirx_is_declaration(op))
       TIRX_PUSH(run->arena, &program, op);
@@ -68,18 +80,18 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
   tirx_builder b = tirx_before(run, launch);
   b = tirx_at_end(&b, tirx_body(launch, 0));
   int64_t first_warp = 0;
-  for (tirx_role role = 0; role < TIRX_ROLE_COUNT; ++role) {
-    if (!warps[role])
-      continue;
-    MlirOperation region = tirx_create(&b, "async_barrier.role", TIRX_NONE, TIRX_NONE, 1);
-    tirx_set_text(region, "name", tirx_role_name(role));
-    tirx_set_integer(region, "first_warp", first_warp);
-    tirx_set_integer(region, "warps", warps[role]);
-    fill_role(&b, program, role, region);
-    if (role == TIRX_ROLE_MMA && tirx_cluster_of(launch).is_paired)
-      leave_to_first_cta(run, tirx_body(region, 0));
-    first_warp += warps[role];
-  }
+  for (tirx_role role = 0; role < TIRX_ROLE_COUNT; ++role)
+    for (int side = 0; warps[role] && side < (role == TIRX_ROLE_COMPUTE ? computers : 1); ++side) {
+      MlirOperation region = tirx_create(&b, "async_barrier.role", TIRX_NONE, TIRX_NONE, 1);
+      tirx_set_text(region, "name",
+                    side ? tirx_twin_name(run->arena, tirx_role_name(role)) : tirx_role_name(role));
+      tirx_set_integer(region, "first_warp", first_warp);
+      tirx_set_integer(region, "warps", warps[role]);
+      fill_role(&b, program, &twins, role, side, region);
+      if (role == TIRX_ROLE_MMA && tirx_cluster_of(launch).is_paired)
+        leave_to_first_cta(run, tirx_body(region, 0));
+      first_warp += warps[role];
+    }
   if (first_warp > TIRX_MAX_WARPS)
     tirx_fail(run, launch, "the roles need %lld warps, and a kernel may have %d",
               (long long)first_warp, TIRX_MAX_WARPS);
@@ -117,7 +129,11 @@ const tirx_pass_def tirx_warp_specialize_pass = {
         "they need. A loop whose wgmma results only go around it keeps one iteration's products in "
         "flight, and releases their slots an iteration later. A role that does its own copies "
         "starts them `async_barrier.ahead` iterations early. A `tile.stealing` loop becomes an "
-        "`scf.while` that takes its next tile from cluster launch control.\n\n"
+        "`scf.while` that takes its next tile from cluster launch control. Of a "
+        "`tile.interleaved` loop, two compute roles take every other iteration, with buffers of "
+        "their own, and the other roles serve both. The MMA role issues a loop's last product "
+        "after "
+        "the first of the next iteration, if it waits for threads and that one need not.\n\n"
         "```mlir\n"
         "async_barrier.role \"compute\" first_warp 0 warps 8 { scf.for ... { wait, mma, release } "
         "}\n"

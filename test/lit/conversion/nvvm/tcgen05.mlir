@@ -56,7 +56,7 @@ func.func @main(%c: memref<?x?xf32>, %i: index, %flag: i1) {
 
   // 64 halves take 32 columns, and each step of the product reads 8 of them.
   // CHECK-LABEL: llvm.func @operand_in_tensor_memory(
-  // CHECK: nvvm.tcgen05.st {{.*}} : vector<32xi32>
+  // CHECK-COUNT-2: nvvm.tcgen05.st {{.*}} : vector<16xi32>
   // CHECK-COUNT-4: nvvm.tcgen05.mma {{.*}} : (!llvm.ptr<6>, !llvm.ptr<6>, i64, i32, i1)
   tile.launch "operand_in_tensor_memory" stage allocated warps 4 shared_bytes 8200 tensor_columns 128 {
     %b = tile.alloc offset 0 : !b

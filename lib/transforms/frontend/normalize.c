@@ -2,6 +2,7 @@
 #include "transforms/frontend/conventions.h"
 #include "transforms/frontend/decompose.h"
 #include "transforms/frontend/generic.h"
+#include "transforms/frontend/sizes.h"
 #include "transforms/frontend/torch_ops.h"
 #include "transforms/passes.h"
 
@@ -97,6 +98,7 @@ static void normalize_module(tirx_run *run) {
   tirx_decompose_torch_ops(run, entry);
   tirx_run_upstream(run, "linalg-generalize-named-ops");
   tirx_settle_assertions(run, entry);
+  tirx_resolve_sizes(run, entry);
   tirx_run_upstream(run, "canonicalize,cse,symbol-dce");
 }
 

@@ -7,9 +7,6 @@
 
 enum { FEW_STEPS = 32 };
 
-// Merging a chain takes upstream quadratic time, so long ones are cut into pieces of this length.
-enum { MAX_MERGED = 256 };
-
 // Upstream fuses only values with one use. This adds a second, which nothing erases.
 static void hold(tirx_run *run, MlirValue result, tirx_ops *holds) {
   tirx_builder b = tirx_after(run, tirx_definition(result));
@@ -192,6 +189,35 @@ static void hold_streams(tirx_run *run, MlirOperation function, tirx_ops *out_ho
   }
 }
 
+static bool has_only_user(MlirValue value, MlirOperation op) {
+  for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr; use = mlirOpOperandGetNextUse(use))
+    if (mlirOpOperandGetOwner(use).ptr != op.ptr)
+      return false;
+  return true;
+}
+
+// Cuts each tree of producers into pieces that are light enough.
+static void hold_heavy_producers(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
+  tirx_map weights = {0}; // Of an op, with all that may merge into it.
+  TIRX_EACH (op, generics) {
+    int64_t *weight = TIRX_NEW(run->arena, int64_t, 1);
+    *weight = tirx_generic_weight(*op);
+    for (intptr_t i = 0; i < tirx_generic_input_count(*op); ++i) {
+      MlirValue input = tirx_operand(*op, i);
+      const int64_t *merged = tirx_map_get(&weights, input.ptr);
+      if (!merged || !has_only_user(input, *op))
+        continue;
+      if (*weight + *merged > TIRX_MAX_FUSED_WEIGHT)
+        hold(run, input, out_holds);
+      else
+        *weight += *merged;
+      tirx_map_set(run->arena, &weights, input.ptr, NULL);
+    }
+    for (intptr_t i = 0; !tirx_generic_reductions(*op) && i < tirx_result_count(*op); ++i)
+      tirx_map_set(run->arena, &weights, tirx_result(*op, i).ptr, weight);
+  }
+}
+
 static void fuse_producers(tirx_run *run, MlirOperation function) {
   duplicate_cheap_ops(run, generics_on_tensors(run, function));
   tirx_ops holds = {0};
@@ -200,8 +226,7 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   hold_row_epilogues(run, generics, &holds);
   hold_updates(run, generics, &holds);
   hold_streams(run, function, &holds);
-  for (intptr_t i = MAX_MERGED; i < generics.count; i += MAX_MERGED)
-    hold(run, tirx_result(generics.items[i], 0), &holds);
+  hold_heavy_producers(run, generics, &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
   TIRX_EACH (op, holds)
     mlirOperationDestroy(*op);

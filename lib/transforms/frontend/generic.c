@@ -147,6 +147,28 @@ MlirValue tirx_generic_copied(MlirOperation op) {
   return tirx_operand(op, mlirBlockArgumentGetArgNumber(yielded));
 }
 
+static MlirWalkResult add_weight(MlirOperation op, void *user_data) {
+  // Sines and their kin carry a reduction of huge arguments.
+  enum { ACCESS = 12, FUNCTION = 16, LONG_FUNCTION = 128 };
+  int64_t *weight = user_data;
+  if (tirx_is_generic(op))
+    *weight += ACCESS * tirx_generic_input_count(op);
+  else if (tirx_is(op, "tensor.extract"))
+    *weight += ACCESS;
+  else if (tirx_is(op, "math.sin") || tirx_is(op, "math.cos") || tirx_is(op, "math.tan") ||
+           tirx_is(op, "math.powf"))
+    *weight += LONG_FUNCTION;
+  else
+    *weight += tirx_in_dialect(op, "math") ? FUNCTION : !tirx_op_is_terminator(op);
+  return MlirWalkResultAdvance;
+}
+
+int64_t tirx_generic_weight(MlirOperation op) {
+  int64_t weight = 0;
+  mlirOperationWalk(op, add_weight, &weight, MlirWalkPreOrder);
+  return weight;
+}
+
 MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirValue destination) {
   MlirContext context = b->run->context;
   MlirOperation op =

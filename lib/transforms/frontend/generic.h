@@ -49,6 +49,11 @@ bool tirx_generic_is_one_to_one(MlirOperation op, intptr_t operand);
 // The operand that a parallel op with one output passes on unchanged, or else null.
 MlirValue tirx_generic_copied(MlirOperation op);
 
+// Roughly the instructions for one element. Ops are fused up to a total weight only, because the
+// time that LLVM and ptxas take grows faster than a kernel's code.
+enum { TIRX_MAX_FUSED_WEIGHT = 1024 };
+int64_t tirx_generic_weight(MlirOperation op);
+
 // A generic that copies a tensor or a memref into a memref.
 MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirValue destination);
 

@@ -114,7 +114,10 @@ static bool try_to_join(tirx_run *run, MlirOperation op, int chained, tirx_ops *
   if (!tirx_is_generic(op) || is_member(*members, op) || tirx_is_uniform(tirx_result(op, 0)))
     return false;
   tirx_ops joined = with_epilogues(run, *members, op);
-  if (!find_deferred(run, joined, &(tirx_ops){0}))
+  int64_t weight = 0;
+  TIRX_EACH (member, joined)
+    weight += tirx_generic_weight(*member);
+  if (weight > TIRX_MAX_FUSED_WEIGHT || !find_deferred(run, joined, &(tirx_ops){0}))
     return false;
   tirx_kernel kernel;
   bool is_kernel = !tirx_kernel_describe(run->arena, joined, &kernel);

@@ -4,6 +4,8 @@
 enum {
   TILE_BYTES = 16384,
   TILE_ELEMENTS = 4096,
+  TILE_WEIGHT = 256 * TILE_ELEMENTS, // Long bodies get smaller tiles, and so less code.
+  MIN_TILE_ELEMENTS = 128,
   DYNAMIC_ROW = 256,     // The tile of an innermost size that may turn out small.
   SHARED_ROW = 64,       // The innermost tile, when another axis needs room too.
   RECURRENCE_TILE = 256, // One element a thread: the steps are sequential.
@@ -103,7 +105,12 @@ static int64_t tile_elements(const tirx_kernel *kernel) {
     return kernel->request.warps * TIRX_WARP_LANES * kernel->request.thread_elements;
   if (kernel->kind == TIRX_KERNEL_RECURRENCE)
     return RECURRENCE_TILE;
-  return tirx_min(TILE_ELEMENTS, TILE_BYTES / widest_element(kernel));
+  int64_t elements = tirx_min(TILE_ELEMENTS, TILE_BYTES / widest_element(kernel)), weight = 0;
+  TIRX_EACH (member, kernel->members)
+    weight += tirx_generic_weight(member->op);
+  while (elements > MIN_TILE_ELEMENTS && elements * weight > TILE_WEIGHT)
+    elements /= 2;
+  return elements;
 }
 
 static void choose_tile(tirx_kernel *kernel) {

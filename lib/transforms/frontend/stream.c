@@ -5,6 +5,9 @@
 
 enum { MAX_DEPENDENTS = 256, MAX_GRID_AXES = 7 };
 
+// Scores reach few products. A residual connection reaches those of all later layers.
+enum { MAX_CANDIDATES = 2 };
+
 static bool is_in(const tirx_map *ops, MlirOperation op) { return tirx_map_get(ops, op.ptr); }
 
 static int by_position(const void *left, const void *right) {
@@ -237,11 +240,14 @@ static tirx_stream *find_stream(tirx_run *run, MlirOperation dot, MlirOperation 
     return NULL;
   tirx_ops dependents = find_dependents(run->arena, dot, (MlirOperation){0});
   bool is_exponential = false;
+  int products = 0;
   TIRX_EACH (op, dependents) {
     is_exponential |= has_exponential(run->arena, *op);
-    tirx_stream *stream = is_exponential && op->ptr != dot.ptr && tirx_is_product(*op)
-                              ? describe(run, dot, *op, group)
-                              : NULL;
+    if (op->ptr == dot.ptr || !tirx_is_product(*op))
+      continue;
+    if (++products > MAX_CANDIDATES)
+      break;
+    tirx_stream *stream = is_exponential ? describe(run, dot, *op, group) : NULL;
     if (stream)
       return stream;
   }

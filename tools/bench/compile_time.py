@@ -10,7 +10,6 @@ from simulator import Cost, run_once
 
 SIZES = (100, 1000, 10000)
 GROWTH_LIMIT = 2.0  # Of the cost of each further op, from the first interval to the last.
-UNARY = ("math.tanh", "math.absf", "arith.negf", "math.sin")
 
 
 def _function(kind: str, lines: list[str], arguments: str = "") -> str:
@@ -21,9 +20,16 @@ def _function(kind: str, lines: list[str], arguments: str = "") -> str:
 
 
 def chain(ops: int) -> str:
-    """Elementwise ops, each of which uses the one before."""
-    kind = "tensor<64x64xf32>"
-    return _function(kind, [f"%v{i + 1} = {UNARY[i % 4]} %v{i} : {kind}" for i in range(ops)])
+    """Elementwise ops, each of which uses the one before. No two kernels are the same."""
+    kind, lines = "tensor<64x64xf32>", []
+    for i in range(ops // 4):
+        lines += [
+            f"%c{i} = arith.constant dense<{i}.5> : {kind}",
+            f"%m{i} = arith.mulf %v{i}, %c{i} : {kind}",
+            f"%e{i} = math.exp %m{i} : {kind}",
+            f"%v{i + 1} = arith.negf %e{i} : {kind}",
+        ]
+    return _function(kind, lines)
 
 
 def braid(ops: int) -> str:

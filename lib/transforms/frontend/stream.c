@@ -290,6 +290,22 @@ static MlirOperation enclose(tirx_run *run, const tirx_stream *s) {
   return group;
 }
 
+typedef struct {
+  tirx_arena *arena;
+  tirx_map taken;
+  MlirOperation dot;
+} stream_search;
+
+static void enclose_stream_from(tirx_run *scratch, void *user_data) {
+  stream_search *search = user_data;
+  const tirx_stream *stream = find_stream(scratch, search->dot, (MlirOperation){0});
+  if (!stream)
+    return;
+  TIRX_EACH (member, stream->members)
+    tirx_map_set(search->arena, &search->taken, member->ptr, member->ptr);
+  enclose(scratch, stream);
+}
+
 void tirx_fuse_streams(tirx_run *run, MlirOperation function) {
   if (!has_exponential(run->arena, function))
     return;
@@ -300,14 +316,10 @@ void tirx_fuse_streams(tirx_run *run, MlirOperation function) {
   TIRX_EACH_OP (op, tirx_body(function, 0))
     if (tirx_is_product(op))
       TIRX_PUSH(run->arena, &products, op);
-  tirx_map taken = {0};
+  stream_search search = {run->arena};
   TIRX_EACH (product, products) {
-    const tirx_stream *stream =
-        is_in(&taken, *product) ? NULL : find_stream(run, *product, (MlirOperation){0});
-    if (!stream)
-      continue;
-    TIRX_EACH (member, stream->members)
-      tirx_map_set(run->arena, &taken, member->ptr, member->ptr);
-    enclose(run, stream);
+    search.dot = *product;
+    if (!is_in(&search.taken, *product))
+      tirx_with_scratch(run, enclose_stream_from, &search);
   }
 }

@@ -33,7 +33,7 @@ enable_testing()
 foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
     lib/transforms lib/conversion lib/emit tools/common tools/tirx-opt tools/tirx-run
-    tools/mlir-plugin
+    tools/library tools/mlir-plugin
     test/e2e test/lit test/runtime test/sim test/unit)
   add_subdirectory(${folder})
 endforeach()

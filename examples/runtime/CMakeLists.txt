@@ -2,18 +2,24 @@
 # installed in PREFIX:
 #
 #   cmake -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
-#   build/multiply build/matmul.*.ptx
+#   build/multiply build/matmul.*.cubin      # on a GPU
+#   build/multiply build/matmul.sm_90a.ptx   # on a GPU, or in the simulator
 cmake_minimum_required(VERSION 3.24)
 project(multiply LANGUAGES C)
 find_package(tirx REQUIRED)
 
-# PTX runs on a GPU and in the simulator. A cubin loads faster, but only on a GPU.
-foreach(arch sm_100a sm_90a)
-  add_custom_command(OUTPUT matmul.${arch}.ptx DEPENDS matmul.mlir
-    COMMAND tirx::opt ${PROJECT_SOURCE_DIR}/matmul.mlir --arch=${arch} --emit=ptx
-      -o matmul.${arch}.ptx)
-  list(APPEND kernels matmul.${arch}.ptx)
-endforeach()
+function(emit output)
+  add_custom_command(OUTPUT ${output} DEPENDS matmul.mlir
+    COMMAND tirx::opt ${PROJECT_SOURCE_DIR}/matmul.mlir ${ARGN} -o ${output})
+  target_sources(multiply PRIVATE ${PROJECT_BINARY_DIR}/${output})
+endfunction()
 
-add_executable(multiply multiply.c ${kernels})
+add_executable(multiply multiply.c)
+target_include_directories(multiply PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(multiply PRIVATE tirx::runtime)
+
+emit(matmul.h --emit=header)
+foreach(arch sm_100a sm_90a)
+  emit(matmul.${arch}.cubin --arch=${arch} --emit=cubin)
+  emit(matmul.${arch}.ptx --arch=${arch} --emit=ptx)
+endforeach()

@@ -1,10 +1,11 @@
 // Runs matmul.mlir and checks its result. The arguments are that program, compiled for one or more
-// architectures. It runs on the GPU if one of them suits it, and else the first runs in the
-// simulator.
+// architectures. It runs on the GPU if one of them suits it, and else the first, which must be PTX,
+// runs in the simulator.
+#include "matmul.h" // from tirx-opt --emit=header
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tirx/runtime.h>
 
 enum { M = 200, N = 128, K = 256 };
 static int8_t a[M][K], b[K][N];
@@ -51,32 +52,32 @@ static tirx_program *choose_program(int count, char **paths, tirx_device **out_d
   return program;
 }
 
-static void multiply(const tirx_program *program, tirx_device *device) {
-  tirx_view arguments[] = {{NULL, TIRX_ELEMENT_I8, 2, (const int64_t[]){M, K}, NULL},
-                           {NULL, TIRX_ELEMENT_I8, 2, (const int64_t[]){K, N}, NULL}};
-  tirx_view result = {NULL, TIRX_ELEMENT_I32, 2, (const int64_t[]){M, N}, NULL};
-  require(tirx_device_allocate(device, sizeof a, &arguments[0].data));
-  require(tirx_device_allocate(device, sizeof b, &arguments[1].data));
-  require(tirx_device_allocate(device, sizeof c, &result.data));
-  require(tirx_device_write(device, arguments[0].data, a, sizeof a));
-  require(tirx_device_write(device, arguments[1].data, b, sizeof b));
+static void *allocate(tirx_device *device, size_t size) {
+  void *memory = NULL;
+  require(tirx_device_allocate(device, size, &memory));
+  return memory;
+}
 
+static void multiply(const tirx_program *program, tirx_device *device) {
   tirx_executable *executable = NULL;
-  tirx_call call = {
-      .arguments = arguments, .argument_count = 2, .results = &result, .result_count = 1};
   require(tirx_executable_create(program, device, &executable));
-  require(tirx_executable_workspace_size(executable, arguments, 2, &call.workspace_size));
-  if (call.workspace_size)
-    require(tirx_device_allocate(device, call.workspace_size, &call.workspace));
-  require(tirx_executable_launch(executable, &call));
+  int8_t *device_a = allocate(device, sizeof a), *device_b = allocate(device, sizeof b);
+  require(tirx_device_write(device, device_a, a, sizeof a));
+  require(tirx_device_write(device, device_b, b, sizeof b));
+
+  matmul_call call = {.arg0 = {.data = device_a, .size0 = M}, .arg1 = {.data = device_b}};
+  require(matmul_measure(program, executable, &call));
+  call.result0.data = allocate(device, (size_t)call.result0.size0 * sizeof c[0]);
+  call.workspace = allocate(device, call.workspace_size);
+  require(matmul_launch(executable, &call));
   require(tirx_device_synchronize(device, NULL));
-  require(tirx_device_read(device, result.data, sizeof c, c));
+  require(tirx_device_read(device, call.result0.data, sizeof c, c));
 
   tirx_executable_destroy(executable);
   tirx_device_free(device, call.workspace);
-  tirx_device_free(device, result.data);
-  tirx_device_free(device, arguments[1].data);
-  tirx_device_free(device, arguments[0].data);
+  tirx_device_free(device, call.result0.data);
+  tirx_device_free(device, device_b);
+  tirx_device_free(device, device_a);
 }
 
 static int count_right_elements(void) {

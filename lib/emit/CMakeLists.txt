@@ -1,7 +1,8 @@
 add_library(tirx_emit STATIC
-  assembler.c backend.c bytes.c compiler.c driver.c guard.c legality.c lines.c request.c source.c toolkit.c)
+  assembler.c backend.c bytes.c compiler.c driver.c guard.c header.c legality.c lines.c request.c
+  source.c toolkit.c)
 target_link_libraries(tirx_emit PUBLIC tirx_frontend tirx_transforms tirx_conversion tirx_dialects
-  tirx_toolkit_search)
+  tirx_runtime tirx_toolkit_search)
 target_compile_definitions(tirx_emit PRIVATE _GNU_SOURCE)
 
 add_library(tirx_toolkit_search STATIC toolkit_search.c)
@@ -14,11 +15,3 @@ target_compile_definitions(tirx_toolkit_search PRIVATE _GNU_SOURCE
   TIRX_CONFIGURED_PTXAS="${TIRX_PTXAS}"
   TIRX_CONFIGURED_NVDISASM="${TIRX_NVDISASM}"
   TIRX_CONFIGURED_LIBDEVICE="${TIRX_LIBDEVICE}")
-
-# libtirx_compiler.so exports include/tirx/compiler.h and nothing else. It stays loaded, because
-# LLVM's registries cannot be set up twice.
-add_library(tirx_compiler SHARED compiler.c)
-target_link_libraries(tirx_compiler PRIVATE tirx_emit)
-target_link_options(tirx_compiler PRIVATE
-  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete -Wl,--build-id=fast)
-set_target_properties(tirx_compiler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

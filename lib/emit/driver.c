@@ -2,6 +2,7 @@
 
 #include "emit/assembler.h"
 #include "emit/backend.h"
+#include "emit/header.h"
 #include "ir/pass.h"
 #include "runtime/attachment.h"
 
@@ -146,10 +147,14 @@ static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
   if (driver->request.stage > TIRX_EMIT_NVVM) {
     tirx_emit_stage stage = driver->request.stage;
     MlirStringRef constants = detach_constants(module);
+    bool is_header = stage == TIRX_EMIT_HEADER; // which is read off the PTX's launch plan
+    stage = is_header ? TIRX_EMIT_PTX : stage;
     if (!emit_code(pass, module, stage, &driver->output))
       return false;
     if (constants.length && (stage == TIRX_EMIT_PTX || stage == TIRX_EMIT_CUBIN))
       attach_constants(&driver->output, constants);
+    if (is_header && !tirx_replace_by_header(&driver->output, mlirOperationGetLocation(module)))
+      return false;
     empty_module(module);
   } else if (driver->prints_mlir) {
     mlirOperationPrint(module, tirx_bytes_collect, &driver->output);

@@ -10,8 +10,8 @@
 #include <string.h>
 
 const char *const tirx_emit_stage_names[TIRX_EMIT_COUNT] = {
-    "tile", "placed", "pipelined", "specialized", "explicit",
-    "nvvm", "llvm",   "ptx",       "cubin",       "sass"};
+    "tile", "placed", "pipelined", "specialized", "explicit", "nvvm",
+    "llvm", "ptx",    "cubin",     "sass",        "header"};
 
 static const struct {
   const tirx_pass_def *pass;
@@ -77,7 +77,7 @@ static bool apply_stage(tirx_request *request, const char *name, tirx_short_text
   return !name ||
          refuse(out_problem,
                 "unknown stage '%.*s' in --emit; use tile, placed, pipelined, specialized, "
-                "explicit, nvvm, llvm, ptx, cubin or sass",
+                "explicit, nvvm, llvm, ptx, cubin, sass or header",
                 MAX_QUOTED, name);
 }
 

@@ -15,6 +15,7 @@ typedef enum {
   TIRX_EMIT_PTX,
   TIRX_EMIT_CUBIN,
   TIRX_EMIT_SASS,
+  TIRX_EMIT_HEADER,
   TIRX_EMIT_COUNT,
 } tirx_emit_stage;
 

@@ -8,6 +8,7 @@
 #include "plugins.h"
 #include "reference.h"
 #include "tools/common/signals.h"
+#include "tools/library/tools.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ static bool compile(session *run) {
   return write_result(run, emits_code ? &run->driver.output : &run->printed) && run->succeeded;
 }
 
-int main(int argc, char **argv) {
+int tirx_opt_main(int argc, char **argv) {
   static session run; // MLIR's pass registry points into it until the process ends
   tame_signals();
   if (argc == 2 && strcmp(argv[1], "--version") == 0) {
@@ -106,9 +107,10 @@ int main(int argc, char **argv) {
     return EXIT_FAILURE;
 
   tirx_flag flags[FLAG_COUNT] = {
-      [EMIT] = {"emit", "stage",
-                "Compile to tile, placed, pipelined, specialized, explicit, nvvm, llvm, ptx, cubin "
-                "or sass"},
+      [EMIT] =
+          {"emit", "stage",
+           "Compile to tile, placed, pipelined, specialized, explicit, nvvm, llvm, ptx, cubin, "
+           "sass or header"},
       [ARCH] = {"arch", "name", "sm_100a (the default) or sm_90a"},
       [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
       [SCHEDULE] = {"schedule", "key=value,...",

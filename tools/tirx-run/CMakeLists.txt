@@ -7,5 +7,5 @@ add_library(tirx_run_command STATIC
 target_compile_definitions(tirx_run_command PRIVATE _GNU_SOURCE TIRX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tirx_run_command PUBLIC tirx_arrays tirx_emit)
 
-add_executable(tirx-run main.c)
-target_link_libraries(tirx-run PRIVATE tirx_run_command tirx_tool_common)
+add_library(tirx_run_main OBJECT main.c)
+target_link_libraries(tirx_run_main PUBLIC tirx_run_command tirx_tool_common)

@@ -11,6 +11,7 @@ static bool is_tensor_of_numbers(MlirType type) {
 
 static const tirx_type_kind tensor = {"a ranked tensor of numbers", is_tensor_of_numbers};
 static const tirx_attribute_kind boolean = {"true or false", mlirAttributeIsABool};
+static const tirx_attribute_kind number = {"a float", mlirAttributeIsAFloat};
 
 static int64_t rank_of(MlirOperation op, intptr_t operand) {
   return mlirShapedTypeGetRank(operand_type(op, operand));
@@ -109,6 +110,40 @@ static bool verify_sort(MlirOperation op) {
   return verify_body(op, count, mlirIntegerTypeGet(mlirOperationGetContext(op), 1));
 }
 
+static bool verify_attention(MlirOperation op) {
+  enum { QUERY, KEY, VALUE, MASK, OUTPUT };
+  // What each operand's last two dimensions count: queries, keys, and the two head sizes.
+  static const char *const shapes[] = {"qd", "kd", "kv", "qk", "qv"};
+  intptr_t inputs = tirx_op_operand_group(op, "inputs").count;
+  if (inputs != MASK && inputs != OUTPUT)
+    return tirx_emit_op_error(op, "takes a query, a key, a value and optionally a mask");
+  if (!verify_counts(op, inputs, 1))
+    return false;
+  int64_t rank = rank_of(op, QUERY);
+  for (intptr_t i = 0; i <= inputs; i++) {
+    MlirType element = element_of(op, i);
+    bool is_mask = i == MASK && i < inputs;
+    if (rank < 2 || rank_of(op, i) != rank)
+      return tirx_emit_op_error(op, "needs operands of one rank, which is at least 2");
+    if (is_mask ? !mlirTypeIsAFloat(element) && !tirx_kind_bool.accepts(element)
+                : !mlirTypeIsAFloat(element) || !mlirTypeEqual(element, element_of(op, QUERY)))
+      return tirx_emit_op_error(op, "needs floats of one type, and a mask of floats or i1");
+    for (intptr_t j = 0; j < i; j++)
+      for (int64_t d = 0; d < rank; d++)
+        for (int64_t e = 0; e < rank; e++) {
+          bool is_same =
+              d < rank - 2 || e < rank - 2
+                  ? d == e
+                  : shapes[i == inputs ? OUTPUT : i][d - rank + 2] == shapes[j][e - rank + 2];
+          if (is_same && !sizes_may_agree(operand_type(op, i), d, operand_type(op, j), e))
+            return tirx_emit_op_error(
+                op, "needs dimension %lld of operand %td to equal dimension %lld of operand %td",
+                (long long)d, i, (long long)e, j);
+        }
+  }
+  return true;
+}
+
 #define OPERANDS_SYNTAX                                                                            \
   "(`ins` `(` $inputs^ `:` type($inputs) `)`)? `outs` `(` $outputs `:` type($outputs) `)` "
 #define DESTINATION_STYLE                                                                          \
@@ -118,6 +153,21 @@ static bool verify_sort(MlirOperation op) {
   .regions = {"body"}, .terminator = "tm_tensor.yield", .traits = TIRX_TRAIT_RECURSIVE_EFFECTS
 
 static const tirx_op_def ops[] = {
+    {.name = "tm_tensor.attention",
+     .summary = "softmax(query · keyᵀ · scale + mask) · value",
+     .description = "The inputs are the query, the key, the value and optionally a mask, each a "
+                    "batch of matrices. A mask of i1 is true where a key is seen. `scale` is by "
+                    "default one over the root of the head size. A row that sees no key gives "
+                    "zeros. The output only tells the result's type.",
+     .example = "%y = tm_tensor.attention ins(%heads, %heads, %heads : tensor<2x8x16xf32>, "
+                "tensor<2x8x16xf32>, tensor<2x8x16xf32>) outs(%heads : tensor<2x8x16xf32>) -> "
+                "tensor<2x8x16xf32>",
+     .syntax = "attr-dict " OPERANDS_SYNTAX "`->` type($results)",
+     DESTINATION_STYLE,
+     .attributes = {{"scale", &number, TIRX_OPTIONAL}},
+     .traits = TIRX_TRAIT_PURE,
+     .verify = verify_attention},
+
     {.name = "tm_tensor.scan",
      .summary = "Running combinations along a dimension",
      .description = "The body, which must be associative, combines what came before with the next "

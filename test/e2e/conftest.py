@@ -36,6 +36,12 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the generated contractions and their schedules",
     )
+    group.addoption(
+        "--random-attentions",
+        default="0:1",
+        metavar="FIRST:END",
+        help="the seeds of the generated attention programs",
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -43,7 +49,7 @@ def pytest_generate_tests(metafunc):
     if "arch" in metafunc.fixturenames:
         default = ["sm_90a"] if option("--device") == "cuda" else ["sm_100a", "sm_90a"]
         metafunc.parametrize("arch", option("--arch") or default, scope="session")
-    for kind in ["program", "schedule"]:
+    for kind in ["program", "schedule", "attention"]:
         if f"{kind}_seed" in metafunc.fixturenames:
             first, end = option(f"--random-{kind}s").split(":")
             metafunc.parametrize(f"{kind}_seed", range(int(first), int(end)))

@@ -8,6 +8,8 @@ from harness import JAX, assert_close, normal
 from references import JAX_PROGRAMS
 
 KERNEL_COUNTS = {
+    "attention": 1,
+    "attention_causal_gqa": 1,
     "linear_gelu": 1,
     "matmul_exp": 1,
     "softmax": 1,

@@ -21,7 +21,7 @@ typedef enum {
   TIRX_FORMULA_CONSTANT,
   TIRX_FORMULA_SCALAR,  // `source`, which is the same in the whole kernel.
   TIRX_FORMULA_INDEX,   // The sum of each axis times its stride.
-  TIRX_FORMULA_ELEMENT, // Of `source`, at indices that cover it.
+  TIRX_FORMULA_ELEMENT, // Of `source`. A subscript that is an index covers its dimension.
   TIRX_FORMULA_LOOKUP,  // Of `source`, at any subscripts.
   TIRX_FORMULA_APPLY,   // The arith or math op `name`.
   TIRX_FORMULA_DOT,     // The sum of the two operands' product over the depth axis.

@@ -80,7 +80,7 @@ static tirx_tiled compute(tirx_formula_code *code, const tirx_formula *formula) 
   tirx_require_buffer(nest->b.run, formula->source);
   tirx_tiled tile = tirx_tiled_load(nest, formula->source, operands, true);
   for (int d = 0; formula->kind == TIRX_FORMULA_ELEMENT && d < formula->count; ++d)
-    if (formula->operands[d]->axes)
+    if (tirx_formula_outer_axis(formula->operands[d]) != TIRX_NO_LOOP)
       tile.zero_padded |= 1U << tirx_formula_outer_axis(formula->operands[d]);
   return tile;
 }

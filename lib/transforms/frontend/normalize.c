@@ -1,6 +1,7 @@
 // tirx-normalize: leaves one function, whose structured ops are all linalg.generic.
 #include "transforms/frontend/conventions.h"
 #include "transforms/frontend/decompose.h"
+#include "transforms/frontend/dynamic_shapes.h"
 #include "transforms/frontend/generic.h"
 #include "transforms/frontend/sizes.h"
 #include "transforms/frontend/torch_ops.h"
@@ -100,6 +101,7 @@ static void normalize_module(tirx_run *run) {
   tirx_settle_assertions(run, entry);
   tirx_resolve_sizes(run, entry);
   tirx_run_upstream(run, "canonicalize,cse,symbol-dce");
+  tirx_simplify_dynamic_shapes(run, entry);
 }
 
 static bool run_normalize(tirx_pass *pass, MlirOperation module) {

@@ -309,9 +309,6 @@ static void enclose_stream_from(tirx_run *scratch, void *user_data) {
 void tirx_fuse_streams(tirx_run *run, MlirOperation function) {
   if (!has_exponential(run->arena, function))
     return;
-  // The size of a value must not count as a use of it.
-  if (tirx_collect(run->arena, function, "tensor.dim").count > 0)
-    tirx_run_upstream(run, "resolve-ranked-shaped-type-result-dims,canonicalize,cse");
   tirx_ops products = {0};
   TIRX_EACH_OP (op, tirx_body(function, 0))
     if (tirx_is_product(op))

@@ -40,6 +40,7 @@ typedef struct {
   double rate;                          // A weight is exp2(rate * (logit - peak)).
   const tirx_formula *weight;           // Stands for that.
   const tirx_formula *peak;             // The largest logit.
+  const tirx_formula *own_gap;          // peak - peak, which is NaN in a row that sees no key.
   const tirx_formula *has_keys;         // Whether there is any.
   TIRX_LIST(const tirx_formula *) sums; // Of weights; the first is of the weights alone.
   const tirx_formula *product;          // The sum of `factor * value`.
@@ -50,6 +51,7 @@ typedef struct {
 
   TIRX_LIST(tirx_key_bound) bounds;
   tirx_skipping skipping;
+  bool all_rows_see; // A key, if there is any.
   // Where no bound hides a key, the logit is the product of these.
   const tirx_formula *visible_logit;
   double visible_scale;

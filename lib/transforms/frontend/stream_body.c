@@ -204,6 +204,8 @@ void tirx_stream_finish(tirx_formula_code *code, tirx_stream_state state, MlirVa
   };
   tirx_formula_bind(code, s->peak,
                     tirx_tiled_apply(nest, "arith.select", f32_type(nest), 3, choices));
+  if (s->all_rows_see)
+    tirx_formula_bind(code, s->own_gap, number(nest, 0));
   tirx_formula_bind(code, s->has_keys,
                     tirx_tiled_scalar(tirx_compare_to(&nest->b, TIRX_SGT, key_count, 0)));
   for (intptr_t i = 0; i < s->sums.count; ++i)

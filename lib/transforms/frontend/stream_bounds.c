@@ -138,7 +138,9 @@ void tirx_stream_find_bounds(tirx_stream *stream) {
     stream->visible_logit = unscaled;
     stream->visible_scale = scale;
   }
-  if (is_finite && !tirx_logit_is_moderate(stream->visible_logit, false))
+  bool is_moderate = tirx_logit_is_moderate(stream->visible_logit, false);
+  stream->all_rows_see = all_rows_see && is_moderate;
+  if (is_finite && !is_moderate)
     stream->skipping = TIRX_SKIP_NEVER;
   else if (is_finite && !all_rows_see)
     stream->skipping = TIRX_SKIP_IF_ALL_ROWS_SEE;

@@ -45,6 +45,8 @@ static void find_sizes(launcher *l) {
   TIRX_EACH (formula, s->pool.all)
     for (int d = 0; (*formula)->kind == TIRX_FORMULA_ELEMENT && d < (*formula)->count; ++d) {
       MlirValue array = (*formula)->source;
+      if ((*formula)->operands[d]->kind != TIRX_FORMULA_INDEX)
+        continue;
       int axis = tirx_formula_outer_axis((*formula)->operands[d]);
       MlirValue agree = tirx_compare(l->host, TIRX_EQ, tirx_array_size(l->host, array, d),
                                      covered_size(l, (*formula)->operands[d]));

@@ -1,6 +1,7 @@
 // Rewrites sums over the keys so that one pass over the keys computes them all.
 #include "transforms/frontend/stream.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef const tirx_formula *formula;
@@ -70,7 +71,12 @@ static formula largest(tirx_stream *s, formula x, double *out_scale) {
   s->peak = reduce(s, "arith.maximumf", logit);
   s->weight = tirx_formula_unary(&s->pool, "math.exp2", logit->type,
                                  tirx_formula_binary(&s->pool, "arith.subf", logit, s->peak));
-  return s->weight ? multiply(s, s->peak, number(s, *out_scale)) : NULL;
+  s->own_gap = tirx_formula_binary(&s->pool, "arith.subf", s->peak, s->peak);
+  formula peak = s->weight && s->own_gap ? multiply(s, s->peak, number(s, *out_scale)) : NULL;
+  if (*out_scale == 1 || tirx_logit_is_moderate(logit, true))
+    return peak;
+  // This keeps the product out of an fma, in which a huge peak would differ from itself.
+  return tirx_formula_binary(&s->pool, "arith.minimumf", peak, number(s, FLT_MAX));
 }
 
 // A term is the product of the two. Both are NULL if it cannot be written so.
@@ -96,9 +102,8 @@ static factors factor_exponential(tirx_stream *s, formula term) {
       (s->rate && (float)s->rate != (float)(rate * scale)))
     return (factors){0};
   s->rate = rate * scale;
-  if (center == peak)
-    return (factors){s->weight, number(s, 1)};
-  formula gap = tirx_formula_binary(&s->pool, "arith.subf", peak, center);
+  formula gap =
+      center == peak ? s->own_gap : tirx_formula_binary(&s->pool, "arith.subf", peak, center);
   return (factors){s->weight, tirx_formula_unary(&s->pool, "math.exp2", x->type,
                                                  multiply(s, gap, number(s, rate)))};
 }

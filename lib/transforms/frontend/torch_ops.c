@@ -245,6 +245,7 @@ static const struct {
   const char *name;
   void (*replace_results)(tirx_builder *b, MlirOperation op);
 } rules[] = {
+    {"tm_tensor.attention", tirx_decompose_attention},
     {"tm_tensor.scan", decompose_scan},
     {"tm_tensor.scatter", decompose_scatter},
     {"tm_tensor.sort", decompose_sort},

@@ -1,6 +1,7 @@
 #include "transforms/frontend/trace.h"
 
 #include "dialects/tile/tile.h"
+#include "transforms/frontend/dynamic_shapes.h"
 
 enum { MAX_DEPTH = 256, MAX_FOLLOWED = 1024, MAX_CHEAP_CHAIN = 16 };
 
@@ -90,6 +91,25 @@ static int count_long_dimensions(MlirValue tensor) {
   return count;
 }
 
+// Whether an extract in a generic broadcasts: it covers a dimension, or takes its only element.
+static bool is_broadcast(MlirOperation extract) {
+  if (!tirx_is(extract, "tensor.extract") || !tirx_is_generic(tirx_parent(extract)))
+    return false;
+  MlirValue source = tirx_operand(extract, 0);
+  for (int d = 0; d < tirx_rank(source); ++d) {
+    MlirOperation index = tirx_broadcast_index(extract, d);
+    bool is_covered =
+        index.ptr &&
+        (index.ptr != tirx_definition(tirx_operand(extract, d + 1)).ptr ||
+         (size_of(source, d) > 0 &&
+          size_of(source, d) ==
+              tirx_generic_extent(tirx_parent(extract), (int)tirx_integer(index, "dim", 0))));
+    if (!is_covered && size_of(source, d) != 1)
+      return false;
+  }
+  return true;
+}
+
 // The one tensor that an op only moves, converts or scales; otherwise null.
 static MlirValue cheap_source(MlirOperation op) {
   MlirValue source = {0};
@@ -102,6 +122,9 @@ static MlirValue cheap_source(MlirOperation op) {
                : source;
   if (tirx_generic_reductions(op))
     return source;
+  MlirOperation last = tirx_definition(tirx_generic_yielded(op, 0));
+  if (is_broadcast(last) && tirx_result_count(op) == 1)
+    return tirx_operand(last, 0);
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     if (tirx_is_unused(tirx_argument(tirx_body(op, 0), i)) || tirx_is_uniform(tirx_operand(op, i)))
       continue;
@@ -154,12 +177,24 @@ typedef struct {
   int first, end;
 } dimension_group;
 
+// Or any, if all have the size 1. It is -1 if several are longer.
+static int only_long_dimension(dimension_group group) {
+  int only = group.first;
+  for (int d = group.first + 1; d < group.end; ++d) {
+    if (size_of(group.fine, d) != 1 && size_of(group.fine, only) != 1)
+      return -1;
+    only = size_of(group.fine, d) != 1 ? d : only;
+  }
+  return only;
+}
+
 static formula linearize(tirx_tracer *t, dimension_group group, const formula *subscripts) {
   tirx_formula sum = {TIRX_FORMULA_INDEX, mlirIndexTypeGet(t->pool->run->context)};
   for (int d = group.first; d < group.end; ++d)
     for (int axis = 0; axis < t->pool->axis_count; ++axis) {
       int64_t size = size_of(group.fine, d), *stride = &sum.strides[axis];
-      if (*stride && (size <= 0 || __builtin_mul_overflow(*stride, size, stride)))
+      if (subscripts[d]->kind != TIRX_FORMULA_INDEX ||
+          (*stride && (size <= 0 || __builtin_mul_overflow(*stride, size, stride))))
         return NULL;
       *stride += subscripts[d]->strides[axis];
     }
@@ -179,6 +214,8 @@ static bool split_at(tirx_tracer *t, formula index, int64_t unit) {
 }
 
 static bool delinearize(tirx_tracer *t, dimension_group group, formula index, formula *out) {
+  if (index->kind != TIRX_FORMULA_INDEX)
+    return false;
   int outer = group.first;
   while (outer < group.end - 1 && size_of(group.fine, outer) == 1)
     out[outer++] = tirx_formula_axis(t->pool, TIRX_NO_LOOP);
@@ -210,7 +247,10 @@ static bool cross_reshape(tirx_tracer *t, MlirOperation op, bool is_forward, con
   for (intptr_t i = 0; !is_cast && i < mlirArrayAttrGetNumElements(groups); ++i) {
     group.first = group.end;
     group.end += (int)mlirArrayAttrGetNumElements(mlirArrayAttrGetElement(groups, i));
-    if (expands != is_forward)
+    int only = only_long_dimension(group);
+    if (only >= 0)
+      out[expands != is_forward ? i : only] = from[expands != is_forward ? only : i];
+    else if (expands != is_forward)
       out[i] = linearize(t, group, from);
     else if (!delinearize(t, group, from[i], out))
       return false;
@@ -290,8 +330,23 @@ static formula trace_scalar_op(iteration *at, MlirOperation op) {
       return NULL;
   }
   t->pool->location = mlirOperationGetLocation(at->op);
-  return extracts ? read_tensor(t, TIRX_FORMULA_LOOKUP, tirx_operand(op, 0), result.operands)
-                  : tirx_formula_make(t->pool, result);
+  if (!extracts)
+    return tirx_formula_make(t->pool, result);
+  MlirValue source = tirx_operand(op, 0);
+  if (!is_broadcast(op) || is_dependent(t, source))
+    return read_tensor(t, TIRX_FORMULA_LOOKUP, source, result.operands);
+  for (int d = 0; d < result.count; ++d) {
+    formula subscript = result.operands[d];
+    // There are as many keys as values, which the host checks, so the two can be read in blocks.
+    if (at->how == FOLLOW_CHEAP && tirx_formula_is(subscript, "arith.select") &&
+        subscript->operands[2] == tirx_formula_axis(t->pool, TIRX_KEY_AXIS))
+      subscript = subscript->operands[2];
+    result.operands[d] =
+        size_of(source, d) == 1 ? tirx_formula_axis(t->pool, TIRX_NO_LOOP) : subscript;
+    if (!result.operands[d])
+      return NULL;
+  }
+  return trace(t, source, result.operands, at->how);
 }
 
 static formula trace_scalar(iteration *at, MlirValue scalar) {

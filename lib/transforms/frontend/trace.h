@@ -4,7 +4,7 @@
 
 #include "transforms/frontend/formula.h"
 
-// `tensor[subscripts]` is `formula`. The subscripts are indices.
+// `tensor[subscripts]` is `formula`. The subscripts are indices, or else broadcast.
 typedef struct {
   MlirValue tensor;
   const tirx_formula *subscripts[TIRX_MAX_LOOPS];

@@ -153,3 +153,28 @@ def program(request):
 
 def test_results_equal_those_of_pytorch(tirx, program):
     program.check(tirx)
+
+
+class Attention(nn.Module):
+    def __init__(self, **options):
+        super().__init__()
+        self.options = options
+
+    def forward(self, q, k, v):
+        return functional.scaled_dot_product_attention(q, k, v, **self.options)
+
+
+@pytest.mark.parametrize("decomposes", [False, True])
+@pytest.mark.parametrize("options", [{"is_causal": True}, {"enable_gqa": True, "scale": 0.2}])
+def test_attention_of_any_lengths_is_one_kernel(tirx, options, decomposes):
+    model, heads = Attention(**options), 2 if "enable_gqa" in options else 4
+    calls = [
+        tuple(torch.randn(2, *shape, 64).bfloat16() for shape in [(4, m), (heads, n), (heads, n)])
+        for m, n in [(150, 200), (3, 70)]
+    ]
+    keys = {2: Dim("keys")}
+    program = torch.export.export(model, calls[0], dynamic_shapes=[{2: Dim("queries")}, keys, keys])
+    program = program.run_decompositions() if decomposes else program
+    text = str(fx.export_and_import(program, output_type="linalg-on-tensors"))
+    Exported(text, [(arrays(call), arrays(model(*call))) for call in calls], "bf16").check(tirx)
+    assert tirx.emit(text, "tile").read_text().count("tile.launch") == 1

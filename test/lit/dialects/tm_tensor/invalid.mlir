@@ -80,3 +80,39 @@ func.func @map_outside(%x: tensor<8xf32>, %i: tensor<8x1xi32>) {
   } -> tensor<8xf32>
   return
 }
+
+// -----
+
+!t = tensor<2x8x16xf32>
+func.func @attention_without_values(%x: !t) {
+  // expected-error @+1 {{takes a query, a key, a value and optionally a mask}}
+  %y = tm_tensor.attention ins(%x, %x : !t, !t) outs(%x : !t) -> !t
+  return
+}
+
+// -----
+
+!t = tensor<2x8x16xf32>
+func.func @attention_of_two_ranks(%x: !t, %k: tensor<8x16xf32>) {
+  // expected-error @+1 {{needs operands of one rank}}
+  %y = tm_tensor.attention ins(%x, %k, %x : !t, tensor<8x16xf32>, !t) outs(%x : !t) -> !t
+  return
+}
+
+// -----
+
+!t = tensor<2x8x16xf32>
+func.func @mask_of_integers(%x: !t, %m: tensor<2x8x8xi8>) {
+  // expected-error @+1 {{a mask of floats or i1}}
+  %y = tm_tensor.attention ins(%x, %x, %x, %m : !t, !t, !t, tensor<2x8x8xi8>) outs(%x : !t) -> !t
+  return
+}
+
+// -----
+
+!t = tensor<2x8x16xf32>
+func.func @more_values_than_keys(%x: !t, %v: tensor<2x9x16xf32>) {
+  // expected-error @+1 {{needs dimension 1 of operand 2 to equal dimension 1 of operand 1}}
+  %y = tm_tensor.attention ins(%x, %x, %v : !t, !t, tensor<2x9x16xf32>) outs(%x : !t) -> !t
+  return
+}

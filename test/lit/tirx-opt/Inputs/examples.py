@@ -30,6 +30,7 @@ VALUES = {
     "sums": "memref<128x128xf32, #tensor, #tile.space<tensor>>",
     "answer": "memref<4xi32, #answer, #tile.space<shared>>",
     "list": "tensor<8xf32>",
+    "heads": "tensor<2x8x16xf32>",
     "start": "tensor<f32>",
     "values": "tensor<3xf32>",
     "places": "tensor<3x1xi32>",

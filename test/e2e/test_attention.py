@@ -1,0 +1,64 @@
+"""Attention from a frontend is one streaming kernel, or two where its keys are split."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from attention import LOWEST, Attention
+from harness import PROGRAMS, assert_close, normal, rounded
+
+# The last query sees all keys, so with more queries than keys the first ones see none.
+ANY_LENGTHS = Attention(d=128, e=128, dynamic="hqk", mask="aligned", is_safe=True, has_lse=True)
+
+
+@pytest.mark.parametrize(
+    ("heads", "queries", "keys"), [(2, 200, 333), (1, 300, 100), (1, 1, 1), (1, 130, 0), (1, 0, 5)]
+)
+def test_any_lengths(tirx, heads, queries, keys):
+    assert len(replace(ANY_LENGTHS, h=heads, q=queries, k=keys).check(tirx)) == min(queries, 1)
+
+
+@pytest.mark.parametrize("slope", [1, -1])
+def test_scores_that_change_sharply_along_the_keys(tirx, slope):
+    """Each block's logits are about 180 above or below the last one's: exp of that is no f32."""
+    program = replace(ANY_LENGTHS, q=100, k=520)
+    q, k, *others = program.arguments()
+    q[..., 0], k[..., 0] = 16, rounded(slope * np.arange(program.k), "bf16")
+    program.check(tirx, [q, k, *others])
+
+
+def test_values_and_keys_must_be_as_many(tirx, tmp_path):
+    q, k, v, lengths = ANY_LENGTHS.arguments()
+    done = tirx.try_run(tmp_path, ANY_LENGTHS.source(), [q, k, v[:, 1:], lengths], outputs=2)
+    assert done.returncode == 1
+    assert "dimension 1 of argument 2 must equal dimension 1 of argument 1" in done.stderr
+
+
+def test_a_finite_mask_gives_a_row_without_keys_the_mean_of_all(tirx):
+    """Most rows see no key in their first blocks, and those from 449 on see none at all."""
+    program = Attention(q=520, k=300, element="f16", mask="window", fill=LOWEST, has_cap=True)
+    assert len(program.check(tirx)) == 1
+
+
+def test_decoding_splits_the_keys_of_grouped_heads(tirx):
+    """One head has no key, which is NaN as written, and another ends in its second part."""
+    program = Attention(h=3, g=4, q=2, k=1100, d=80, e=192, mask="lengths", has_lse=True)
+    q, k, v, _ = program.arguments()
+    assert len(program.check(tirx, [q, k, v, np.array([0, 400, 1100], np.int32)])) == 2
+
+
+def test_torch_mlirs_op_gives_zeros_for_a_masked_row(tirx):
+    q, k, v = normal("f16", (2, 4, 70, 32), (2, 2, 150, 32), (2, 2, 150, 32))
+    mask = np.random.default_rng(0).random((70, 150)) < 0.5
+    mask[3], mask[4, :128], mask[4, 140] = False, False, True
+    run = tirx.run(PROGRAMS / "torch_attention.mlir", [q, k, v, mask])
+    weights = np.exp(0.3 * q @ k.repeat(2, 1).swapaxes(2, 3)) * mask
+    expected = weights @ v.repeat(2, 1) / np.maximum(weights.sum(-1, keepdims=True), 1e-300)
+    assert_close(run.output, expected, "f16")
+    assert not run.output[:, :, 3].any()
+    assert len(run.kernels) == 1
+
+
+def test_drawn_program(tirx, attention_seed):
+    program = Attention.drawn(attention_seed)
+    assert len(program.check(tirx, program.arguments(attention_seed))) <= 2, program

@@ -44,7 +44,10 @@ static tirx_error *upload_constants(tirx_executable *executable, const tirx_prog
   if (!size)
     return NULL;
   TIRX_RETURN_IF_ERROR(tirx_device_allocate(executable->device, size, &executable->facts.data));
-  return tirx_device_write(executable->device, executable->facts.data, program->data, size);
+  TIRX_RETURN_IF_ERROR(
+      tirx_device_write(executable->device, executable->facts.data, program->data, size));
+  // A copy from pageable memory may still be under way, and launches may use any stream.
+  return tirx_device_synchronize(executable->device, NULL);
 }
 
 tirx_error *tirx_executable_create(const tirx_program *program, tirx_device *device,

@@ -64,15 +64,19 @@ def _views(buffers: Sequence[Buffer]) -> ctypes.Array[_View]:
 
 
 class Device:
-    """The thread's current GPU. It and its executables last until the process ends."""
+    """The thread's current GPU, or a simulator. With its executables, it is never destroyed."""
 
-    def __init__(self, library: Path) -> None:
+    def __init__(self, library: Path, simulator_seed: int | None = None) -> None:
         self._library = ctypes.CDLL(str(library))
         self._library.tirx_error_message.restype = c_char_p
         self._library.tirx_device_arch.restype = c_char_p
         self.handle = c_void_p()
-        self.call("tirx_device_create_cuda", c_int(CURRENT_CUDA_DEVICE), byref(self.handle))
-        self.arch: str = self._library.tirx_device_arch(self.handle).decode()
+        if simulator_seed is None:
+            self.call("tirx_device_create_cuda", c_int(CURRENT_CUDA_DEVICE), byref(self.handle))
+        else:
+            seed = ctypes.c_uint64(simulator_seed)
+            self.call("tirx_device_create_simulator", seed, c_int(0), byref(self.handle))
+        self.arch: str = (self._library.tirx_device_arch(self.handle) or b"").decode()
 
     def call(self, name: str, *arguments: object) -> None:
         """Calls a function that returns a tirx_error, and raises that."""

@@ -53,22 +53,35 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--length", type=int, nargs="+", default=[1024, 4096, 16384])
     parser.add_argument("--head-size", type=int, nargs="+", choices=(64, 128, 256), default=[128])
+    parser.add_argument(
+        "--decode",
+        type=int,
+        nargs="+",
+        metavar="QUERIES",
+        help="time decoding, with so many queries for each head of keys",
+    )
     parser.add_argument("--element", choices=("bf16", "f16"), default="bf16")
     parser.add_argument("--rounds", type=int, default=30, help="timed launches of each contender")
     parser.add_argument("--json", type=Path, help="where to write the results")
     arguments = parser.parse_args()
-    if arguments.rounds < 2 or min(arguments.length) < 1:
-        parser.error("--rounds must be at least 2, and lengths at least 1")
+    if arguments.rounds < 2 or min(arguments.length + (arguments.decode or [])) < 1:
+        parser.error("--rounds must be at least 2, and lengths and queries at least 1")
     return arguments
 
 
 def list_cases(arguments: argparse.Namespace) -> list[Attention]:
+    kinds = [(False, few) for few in arguments.decode or []] or [(False, 0), (True, 0)]
     return [
         Attention(
-            max(TOKENS // length, 1) * MODEL_WIDTH // size, length, size, causal, arguments.element
+            max(TOKENS // length, 1) * MODEL_WIDTH // size,
+            length,
+            size,
+            causal,
+            arguments.element,
+            few,
         )
         for size in arguments.head_size
-        for causal in (False, True)
+        for causal, few in kinds
         for length in arguments.length
     ]
 

@@ -15,9 +15,10 @@ class AttentionProblem:
     def __init__(self, attention: Attention) -> None:
         torch.manual_seed(0)
         self._attention = attention
-        shape = (attention.heads, attention.length, attention.head_size)
+        shape = (attention.heads, attention.queries, attention.head_size)
+        keys = (attention.heads, attention.length, attention.head_size)
         options = {"device": "cuda", "dtype": TORCH_TYPES[attention.element]}
-        self._operands = [torch.randn(shape, **options) for _ in "qkv"]
+        self._operands = [torch.randn(sizes, **options) for sizes in (shape, keys, keys)]
         self._result = torch.empty(shape, **options)
         self._checked_heads = [0, attention.heads - 1]
         self._reference = torch.stack([self._exact_head(head) for head in self._checked_heads])

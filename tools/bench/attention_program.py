@@ -33,16 +33,23 @@ class Attention:
     head_size: int
     causal: bool
     element: str = "bf16"
+    few_queries: int = 0  # In decoding; otherwise there are as many as keys.
 
     def __str__(self) -> str:
-        return f"{self.heads}x{self.length}x{self.head_size}{' causal' * self.causal}"
+        kind = f" q={self.few_queries}" if self.few_queries else " causal" * self.causal
+        return f"{self.heads}x{self.length}x{self.head_size}{kind}"
+
+    @property
+    def queries(self) -> int:
+        return self.few_queries or self.length
 
     @property
     def operations(self) -> int:
-        return (2 if self.causal else 4) * self.heads * self.length**2 * self.head_size
+        return (2 if self.causal else 4) * self.heads * self.queries * self.length * self.head_size
 
     def source(self) -> str:
-        element, rows = self.element, f"{self.heads}x{self.length}"
+        element, rows = self.element, f"{self.heads}x{self.queries}"
+        keys = f"tensor<{self.heads}x{self.length}x{self.head_size}x{element}>"
         data, sums = (f"tensor<{rows}x{self.head_size}x{kind}>" for kind in (element, "f32"))
         weights, scores = (f"tensor<{rows}x{self.length}x{kind}>" for kind in (element, "f32"))
         row = f"tensor<{rows}xf32>"
@@ -69,17 +76,17 @@ class Attention:
         narrow = f"      %n = arith.truncf %y : f32 to {element}\n      linalg.yield %n : {element}"
         divide = "      %y = arith.divf %x0, %x1 : f32\n" + narrow
         steps = [
-            ("%s", "hqd hkd hqk", [("%q", data), ("%k", data), ("%s0", scores)], product),
+            ("%s", "hqd hkd hqk", [("%q", data), ("%k", keys), ("%s0", scores)], product),
             ("%t", "hqk hqk", [("%s", scores), ("%scores", scores)], scale),
             ("%m", "hqk hq", [("%t", scores), ("%m0", row)], peak),
             ("%e", "hqk hq hqk", [("%t", scores), ("%m", row), ("%scores", scores)], exp),
             ("%l", "hqk hq", [("%e", scores), ("%l0", row)], total),
             ("%p", "hqk hq hqk", [("%e", scores), ("%l", row), ("%weights", weights)], divide),
-            ("%o", "hqk hkd hqd", [("%p", weights), ("%v", data), ("%o0", sums)], product),
+            ("%o", "hqk hkd hqd", [("%p", weights), ("%v", keys), ("%o0", sums)], product),
             ("%r", "hqd hqd", [("%o", sums), ("%data", data)], narrow.replace("%y", "%x0")),
         ]
         return f"""\
-func.func @main(%q: {data}, %k: {data}, %v: {data}) -> {data} {{
+func.func @main(%q: {data}, %k: {keys}, %v: {keys}) -> {data} {{
   %zero = arith.constant 0.0 : f32
   %lowest = arith.constant 0xFF800000 : f32
   %scale = arith.constant {1 / math.sqrt(self.head_size):.9e} : f32

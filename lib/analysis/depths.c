@@ -49,8 +49,12 @@ static int64_t reserved(const planner *plan, tirx_space space) {
   int64_t bytes = TIRX_RESERVED_SHARED_BYTES +
                   TIRX_CANCEL_DEPTH * (TIRX_CANCEL_ANSWER_BYTES + 2 * TIRX_MBARRIER_BYTES);
   bytes += plan->stated_barriers * TIRX_MBARRIER_BYTES;
-  TIRX_EACH (handoff, *plan->schedule)
-    bytes += 2 * slots_of(plan, handoff) * TIRX_MBARRIER_BYTES;
+  TIRX_EACH (handoff, *plan->schedule) {
+    int64_t channels = 1;
+    TIRX_EACH (round, handoff->rounds)
+      channels += tirx_is_last_turn(handoff, round);
+    bytes += 2 * channels * slots_of(plan, handoff) * TIRX_MBARRIER_BYTES;
+  }
   return space == TIRX_SPACE_SHARED ? bytes : 0;
 }
 

@@ -23,6 +23,12 @@ tirx_agent tirx_agent_of(MlirOperation op) {
   return tirx_role_of(op) == TIRX_ROLE_CORRECTION ? TIRX_AGENT_CORRECTOR : TIRX_AGENT_THREADS;
 }
 
+bool tirx_is_last_turn(const tirx_handoff *handoff, const tirx_round *round) {
+  return handoff->producer.role == TIRX_ROLE_CORRECTION &&
+         handoff->consumer.agent == TIRX_AGENT_TENSOR && !round->consumer.first.ptr &&
+         round == &handoff->rounds.items[handoff->rounds.count - 1];
+}
+
 typedef struct {
   tirx_run *run;
   MlirOperation launch;

@@ -52,6 +52,10 @@ typedef TIRX_LIST(tirx_handoff) tirx_schedule;
 
 tirx_agent tirx_agent_of(MlirOperation op);
 
+// Whether the correction role's turn in this round is the accumulator's last. The MMA role then
+// only says that its products are complete, through a second channel, and goes on to other work.
+bool tirx_is_last_turn(const tirx_handoff *handoff, const tirx_round *round);
+
 // Finds the hand-offs, each with one slot. Without `specialize`, all are in the compute role.
 tirx_schedule tirx_find_handoffs(tirx_run *run, MlirOperation launch, bool specialize);
 // Makes one hand-off of those that pass the same kind of tile at different times, and erases the

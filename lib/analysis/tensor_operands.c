@@ -28,8 +28,11 @@ static bool can_host(const tirx_schedule *schedule, const tirx_handoff *host,
   TIRX_EACH (other, *schedule)
     if (other->host == host)
       return false;
-  return host->is_transient && host->producer.agent == TIRX_AGENT_TENSOR &&
-         host->consumer.role == guest->producer.role && columns_of(host) >= columns_of(guest) &&
+  return host->is_transient &&
+         tirx_team_of(host->rounds.items[0].consumer.first).ptr ==
+             tirx_team_of(guest->rounds.items[0].producer.first).ptr &&
+         host->producer.agent == TIRX_AGENT_TENSOR && host->consumer.role == guest->producer.role &&
+         columns_of(host) >= columns_of(guest) &&
          tirx_space_of(tirx_result(host->allocs.items[0], 0)) == TIRX_SPACE_TENSOR &&
          !tirx_lives_overlap(host, guest);
 }

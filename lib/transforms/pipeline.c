@@ -131,13 +131,34 @@ static const char *channel_name(tirx_run *run, const tirx_handoff *handoff) {
   return name;
 }
 
-static void build_channel(ring_set *set, tirx_builder *top) {
-  const tirx_handoff *handoff = set->handoff;
+static void declare_channel(ring_set *set, tirx_builder *top, const char *name) {
   set->channel = tirx_value(top, "async_barrier.channel", tirx_channel_type_get(set->run->context),
                             set->rings.count, set->rings.items);
-  tirx_set_integer(tirx_definition(set->channel), "depth", handoff->depth);
-  tirx_set_text(tirx_definition(set->channel), "name", channel_name(set->run, handoff));
+  tirx_set_integer(tirx_definition(set->channel), "depth", set->handoff->depth);
+  tirx_set_text(tirx_definition(set->channel), "name", name);
+}
+
+// The tensor core's next turn follows a commit of the first channel, and so this turn too.
+static void build_last_turn(const ring_set *forward, tirx_builder *top, tirx_span turn) {
+  tirx_handoff reversed = *forward->handoff;
+  reversed.producer = forward->handoff->consumer;
+  reversed.consumer = forward->handoff->producer;
+  ring_set set = {forward->run, &reversed, forward->rings};
+  declare_channel(&set, top,
+                  tirx_arena_format(set.run->arena, "%s_done", channel_name(set.run, &reversed)));
+  tirx_builder b = tirx_before(set.run, turn.first);
+  bracket(&set, &b, (tirx_span){0}, true);
+  bracket(&set, &b, turn, false);
+}
+
+static void build_channel(ring_set *set, tirx_builder *top) {
+  const tirx_handoff *handoff = set->handoff;
+  declare_channel(set, top, channel_name(set->run, handoff));
   TIRX_EACH (round, handoff->rounds) {
+    if (tirx_is_last_turn(handoff, round)) {
+      build_last_turn(set, top, round->producer);
+      continue;
+    }
     tirx_builder b = tirx_before(set->run, round->producer.first.ptr ? round->producer.first
                                                                      : round->consumer.first);
     MlirOperation acquire = bracket(set, &b, round->producer, true);
@@ -204,6 +225,7 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
   tirx_schedule schedule = tirx_find_handoffs(run, launch, specialize);
   tirx_join_successions(run, launch, &schedule);
   tirx_plan_interleaving(run, launch, &schedule, stages);
+  tirx_lodge_operands(run, launch, &schedule);
   tirx_evict_operands(run, launch, &schedule);
   MlirOperation first = mlirBlockGetFirstOperation(tirx_body(launch, 0));
   // An author's buffers may overlap, which only --tirx-allocate takes into account.

@@ -15,6 +15,8 @@ const tirx_choice_key tirx_choice_keys[TIRX_CHOICE_COUNT] = {
     {"cluster", "MxN", 2, 2},
     {"cta-group", "1|2"},
     {"scheduler", "grid|persistent|clc"},
+    {"lazy-rescale", "0|1"},
+    {"polynomial-exp", "0|1"},
     {"split-k", "N", 1, 1, .ends_with_tiling = true},
     {"tf32", "0|1", .ends_with_tiling = true},
 };
@@ -62,7 +64,8 @@ static bool read_entry(const char *entry, size_t length, const char *origin, tir
   if (index == TIRX_CHOICE_COUNT)
     return REFUSE(out_problem,
                   "unknown key in %s: '%.*s'; use tile, vector, consumers, stages, copy, "
-                  "warp-specialize, cluster, cta-group, scheduler, split-k or tf32",
+                  "warp-specialize, cluster, cta-group, scheduler, lazy-rescale, polynomial-exp, "
+                  "split-k or tf32",
                   origin, quoted, entry);
   const tirx_choice_key *key = &tirx_choice_keys[index];
   char *value = choices->values[index];

@@ -48,6 +48,25 @@ tirx_space tirx_memref_space(MlirType type) {
   return payload.ptr ? (tirx_space)mlirIntegerAttrGetValueInt(payload) : TIRX_SPACE_GLOBAL;
 }
 
+static bool makes_f32_tile(MlirOperation op) {
+  MlirType type = mlirValueGetType(mlirOperationGetResult(op, 0));
+  return mlirTypeIsARankedTensor(type) && mlirTypeIsAF32(mlirShapedTypeGetElementType(type));
+}
+
+static bool verify_hint(MlirOperation op, MlirNamedAttribute attribute) {
+  MlirStringRef name = mlirIdentifierStr(attribute.name);
+  if (text_is(name, TIRX_POLYNOMIAL_ATTRIBUTE) &&
+      !((op_is_named(op, "math.exp") || op_is_named(op, "math.exp2")) && makes_f32_tile(op)))
+    return tirx_emit_op_error(op, "cannot have '" TIRX_POLYNOMIAL_ATTRIBUTE
+                                  "': put it on a math.exp or math.exp2 of an f32 tile");
+  if (text_is(name, TIRX_SKIP_ONES_ATTRIBUTE) &&
+      !(op_is_named(op, "arith.mulf") && makes_f32_tile(op)))
+    return tirx_emit_op_error(op, "cannot have '" TIRX_SKIP_ONES_ATTRIBUTE
+                                  "': put it on an arith.mulf of f32 tiles");
+  return tirx_verify_annotation(op, attribute, TIRX_POLYNOMIAL_ATTRIBUTE, &tirx_kind_unit) &&
+         tirx_verify_annotation(op, attribute, TIRX_SKIP_ONES_ATTRIBUTE, &tirx_kind_unit);
+}
+
 static bool verify_attribute(MlirOperation op, MlirNamedAttribute attribute) {
   if (!tirx_verify_annotation(op, attribute, "tile.target", &tirx_kind_string) ||
       !tirx_verify_annotation(op, attribute, "tile.version", &tirx_kind_positive) ||
@@ -59,7 +78,7 @@ static bool verify_attribute(MlirOperation op, MlirNamedAttribute attribute) {
       mlirIntegerAttrGetValueInt(attribute.attribute) != IR_VERSION)
     return tirx_emit_op_error(op, "was written by a newer tirx: this one reads tile.version %d",
                               IR_VERSION);
-  return true;
+  return verify_hint(op, attribute);
 }
 
 const tirx_dialect_def tirx_tile_dialect = {
@@ -82,7 +101,11 @@ const tirx_dialect_def tirx_tile_dialect = {
         "`--schedule` "
         "that applies to that kernel alone ([extending.md](extending.md)). `tile.unsigned`, on an "
         "argument or result of the entry function, makes it a buffer of unsigned integers to the "
-        "caller.",
+        "caller.\n\n"
+        "Two unit attributes go on ops of f32 tiles ([attention.md](attention.md#two-rewrites)). "
+        "With `tile.polynomial`, a `math.exp` or `math.exp2` computes a quarter of its elements on "
+        "the FMA units, to a relative error of 9e-5. With `tile.skip_ones`, an `arith.mulf` is "
+        "left out by each warp in which its second operand is all ones.",
     .op_tables = (const tirx_op_def *const[]){tirx_tile_launch_ops, tirx_tile_access_ops,
                                               tirx_tile_compute_ops, tirx_tile_shape_ops,
                                               tirx_tile_buffer_ops, tirx_tile_thread_ops, NULL},

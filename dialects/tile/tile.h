@@ -6,6 +6,10 @@
 
 extern const tirx_dialect_def tirx_tile_dialect;
 
+// On an exp or exp2, and on an arith.mulf; the dialect's description says what they mean.
+#define TIRX_POLYNOMIAL_ATTRIBUTE "tile.polynomial"
+#define TIRX_SKIP_ONES_ATTRIBUTE "tile.skip_ones"
+
 typedef enum { TIRX_SPACE_GLOBAL, TIRX_SPACE_SHARED, TIRX_SPACE_TENSOR } tirx_space;
 
 // Null, which is a memref's default, for TIRX_SPACE_GLOBAL.

@@ -20,6 +20,7 @@ static const struct {
     {&tirx_normalize_pass, TIRX_EMIT_TILE},
     {&tirx_fuse_pass, TIRX_EMIT_TILE},
     {&tirx_tile_pass, TIRX_EMIT_TILE},
+    {&tirx_approximate_pass, TIRX_EMIT_PLACED},
     {&tirx_distribute_pass, TIRX_EMIT_PLACED},
     {&tirx_place_pass, TIRX_EMIT_PLACED},
     {&tirx_pipeline_pass, TIRX_EMIT_PIPELINED},

@@ -26,7 +26,7 @@ typedef struct {
   const char *emit, *arch, *default_arch, *entry, *schedule, *remarks;
 } tirx_request_flags;
 
-enum { TIRX_PASS_COUNT = 11 };
+enum { TIRX_PASS_COUNT = 12 };
 
 // It points into itself, so it must not be moved.
 typedef struct {

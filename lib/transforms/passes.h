@@ -7,6 +7,7 @@
 extern const tirx_pass_def tirx_normalize_pass;
 extern const tirx_pass_def tirx_fuse_pass;
 extern const tirx_pass_def tirx_tile_pass;
+extern const tirx_pass_def tirx_approximate_pass;
 extern const tirx_pass_def tirx_distribute_pass;
 extern const tirx_pass_def tirx_place_pass;
 extern const tirx_pass_def tirx_pipeline_pass;

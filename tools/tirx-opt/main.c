@@ -113,10 +113,11 @@ int tirx_opt_main(int argc, char **argv) {
            "sass or header"},
       [ARCH] = {"arch", "name", "sm_100a (the default) or sm_90a"},
       [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
-      [SCHEDULE] = {"schedule", "key=value,...",
-                    "Fix choices of the cost model: tile=MxNxK, consumers=N, stages=N, "
-                    "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent|clc, "
-                    "cluster=MxN, cta-group=1|2, split-k=N, tf32=0|1"},
+      [SCHEDULE] =
+          {"schedule", "key=value,...",
+           "Fix choices of the cost model: tile=MxNxK, consumers=N, stages=N, "
+           "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent|clc, "
+           "cluster=MxN, cta-group=1|2, lazy-rescale=0|1, polynomial-exp=0|1, split-k=N, tf32=0|1"},
       [REMARKS] = {"remarks", NULL, "Say what the passes chose, and what they passed over"},
       [PRINT_REFERENCE] = {"print-reference", NULL,
                            "Print the reference of tirx's ops and passes, as Markdown"},

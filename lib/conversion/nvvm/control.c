@@ -156,7 +156,7 @@ static void lower_write(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 }
 
 // A read with a flag gives zeros, and touches nothing, while the flag is false.
-static void lower_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+void tirx_lower_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue tile = tirx_result(op, 0);
   bool is_shared = tirx_space_of(tirx_operand(op, 0)) == TIRX_SPACE_SHARED;
   tirx_lowering *read = is_shared ? tirx_lower_shared_read : tirx_lower_tensor_read;
@@ -210,7 +210,7 @@ static const struct {
     {"tile.alloc", tirx_lower_alloc},
     {"tile.reuse", tirx_lower_reuse},
     {"tile.view", tirx_lower_view},
-    {"tile.read", lower_read},
+    {"tile.read", tirx_lower_read},
     {"tile.write", lower_write},
     {"tile.mma", lower_mma},
     {"tile.mma_into", tirx_lower_mma_into},
@@ -241,7 +241,7 @@ static tirx_lowering *lowering_of(tirx_kernel *k, MlirOperation op) {
       return lowerings[i].lower;
   if (!tirx_in_dialect(op, "arith") && !tirx_in_dialect(op, "math"))
     tirx_fail(k->run, op, "'%s' cannot stand in a kernel at the explicit level", tirx_op_name(op));
-  return tirx_lower_elementwise;
+  return tirx_has(op, TIRX_POLYNOMIAL_ATTRIBUTE) ? tirx_lower_polynomial : tirx_lower_elementwise;
 }
 
 void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block) {
@@ -251,7 +251,8 @@ void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block) {
       op = tirx_lower_roles(k, b, op);
       continue;
     }
-    lowering_of(k, op)(k, b, op);
+    if (!tirx_lower_scaling(k, b, op))
+      lowering_of(k, op)(k, b, op);
     op = tirx_next(op);
   }
 }

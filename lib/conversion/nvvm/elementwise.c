@@ -171,6 +171,7 @@ static void compute(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue
                    : tirx_element(tirx_type(tirx_result(op, i)));
   MlirOperation copy =
       tirx_create_like(b, op, tirx_operand_count(op), operands, tirx_result_count(op), types);
+  tirx_set(copy, TIRX_SKIP_ONES_ATTRIBUTE, mlirAttributeGetNull());
   if (is_among(op, fusable, TIRX_COUNT(fusable)))
     tirx_set(copy, "fastmath", k->contract);
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)

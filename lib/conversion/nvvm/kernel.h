@@ -145,6 +145,7 @@ tirx_lowering tirx_lower_program_query, tirx_lower_try_cancel, tirx_lower_cancel
 // control.c
 
 void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block);
+tirx_lowering tirx_lower_read;
 
 // The lowerings, by file.
 
@@ -163,6 +164,10 @@ tirx_lowering tirx_lower_mma_into, tirx_lower_tensor_read, tirx_lower_tensor_wri
 tirx_lowering tirx_lower_mbarriers, tirx_lower_arrive, tirx_lower_wait_parity;      // barriers.c
 tirx_lowering tirx_lower_cursor, tirx_lower_next, tirx_lower_sync, tirx_lower_fence;
 tirx_lowering tirx_lower_wait_stores;
+
+tirx_lowering tirx_lower_polynomial; // polynomial.c
+// False if `op` has no part in a product with `tile.skip_ones`, and so is still to be lowered.
+bool tirx_lower_scaling(tirx_kernel *k, tirx_builder *b, MlirOperation op); // scaling.c
 
 tirx_lowering tirx_lower_per_thread, tirx_lower_thread_query; // thread_code.c
 tirx_lowering tirx_lower_buffer_element, tirx_lower_inline_ptx;

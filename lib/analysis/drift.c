@@ -222,6 +222,13 @@ static bool exponentiate(tirx_drifts *drifts, tirx_drift exponent, tirx_drift *o
          are_close(upper.times, unit);
 }
 
+// A peak so low that f32 has no room for a lag beside it is exact. Such a floor changes no other.
+static bool is_floor(const tirx_drifts *drifts, tirx_drift drift, double constant) {
+  return !drift.is_scaled && drift.count == 1 && drift.terms[0].times > 0 &&
+         !drift.rest.value.ptr && !drift.is_rest_unknown &&
+         constant * drifts->proof.unit / drift.terms[0].times < -0x1p32;
+}
+
 static bool take_maximum(tirx_drifts *drifts, MlirOperation op, tirx_drift *out) {
   int side = !tirx_is_peak(drifts, tirx_operand(op, 0));
   MlirValue previous = tirx_operand(op, side), other = tirx_operand(op, !side);
@@ -315,8 +322,11 @@ static bool follow_arithmetic(tirx_drifts *drifts, MlirOperation op, const opera
     return !x[1].drift.count && (x[0].drift.is_scaled || !x[0].drift.count) &&
            (x[2].drift.is_scaled || !x[2].drift.count) && multiply(x[0], x[1], 1, &product.drift) &&
            add(product, x[2], 1, out);
-  if (tirx_is_maximum(op))
-    return take_maximum(drifts, op, out);
+  if (tirx_is_maximum(op)) {
+    int side = !x[0].drift.count;
+    *out = x[side].drift;
+    return is_floor(drifts, *out, x[!side].constant) || take_maximum(drifts, op, out);
+  }
   if (is_exponential(op))
     return exponentiate(drifts, times(x[0].drift, tirx_is(op, "math.exp") ? M_LOG2E : 1), out);
   *out = x[0].drift;

@@ -896,3 +896,19 @@ func.func @wide_operand_in_tensor_memory(%a: !tensor, %b: !shared, %c: !tensor, 
   tile.mma_into %a, %b, %c accumulate %p as tf32 : !tensor, !shared, !tensor
   return
 }
+
+// -----
+
+func.func @polynomial_in_f64(%x: tensor<8xf64>) {
+  // expected-error @+1 {{put it on a math.exp or math.exp2 of an f32 tile}}
+  %y = math.exp2 %x {tile.polynomial} : tensor<8xf64>
+  return
+}
+
+// -----
+
+func.func @skipped_sum(%x: tensor<8xf32>) {
+  // expected-error @+1 {{put it on an arith.mulf of f32 tiles}}
+  %y = arith.addf %x, %x {tile.skip_ones} : tensor<8xf32>
+  return
+}

@@ -1,8 +1,8 @@
-// How the result of each op would change if a peak lagged: the rules of analysis/lag.h.
+// How the result of each op would change if a peak lagged: the rules of analysis/peaks.h.
 #ifndef TIRX_ANALYSIS_DRIFT_H
 #define TIRX_ANALYSIS_DRIFT_H
 
-#include "analysis/lag.h"
+#include "analysis/peaks.h"
 
 typedef struct tirx_drift tirx_drift;
 

@@ -1,6 +1,6 @@
 // Two rewrites that trade a stated error for time. docs/attention.md derives the bounds.
 #include "analysis/choices.h"
-#include "analysis/lag.h"
+#include "analysis/peaks.h"
 #include "analysis/launch.h"
 #include "dialects/tile/tile.h"
 #include "ir/builder.h"

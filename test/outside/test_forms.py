@@ -19,6 +19,7 @@ SCHEDULES += [
 ]
 FILES = [*EXAMPLES.glob("*.mlir"), *PROGRAMS.glob("*.mlir"), *JAX.glob("*.mlir")]
 FILES += [*ROOT.glob("examples/precision/*.mlir"), *ROOT.glob("examples/gemm/*.mlir")]
+FILES += ROOT.glob("examples/attention/*.mlir")
 
 
 def check(source, folder, schedule=""):

@@ -1,4 +1,4 @@
-#include "analysis/lag.h"
+#include "analysis/peaks.h"
 
 #include "analysis/drift.h"
 #include "ir/builder.h"

@@ -5,8 +5,8 @@
 // its products with other matrices. A factor `exp2(old - new)` moves such a sum from one peak's d
 // to the next one's. A quotient of two sums, and `peak + log2(sum)`, no longer depend on d. The
 // proof follows this through the kernel, and fails at any other use of what depends on d.
-#ifndef TIRX_ANALYSIS_LAG_H
-#define TIRX_ANALYSIS_LAG_H
+#ifndef TIRX_ANALYSIS_PEAKS_H
+#define TIRX_ANALYSIS_PEAKS_H
 
 #include "ir/pass.h"
 

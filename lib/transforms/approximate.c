@@ -1,7 +1,7 @@
 // Two rewrites that trade a stated error for time. docs/attention.md derives the bounds.
 #include "analysis/choices.h"
-#include "analysis/peaks.h"
 #include "analysis/launch.h"
+#include "analysis/peaks.h"
 #include "dialects/tile/tile.h"
 #include "ir/builder.h"
 #include "transforms/passes.h"

@@ -14,7 +14,8 @@ BOTH = "lazy-rescale=1,polynomial-exp=1"
 
 def assert_rewritten(tirx, source, schedule):
     text = tirx.emit(source, "explicit", schedule).read_text()
-    assert "tile.skip_ones" in text and "tile.polynomial" in text
+    assert "tile.skip_ones" in text
+    assert "tile.polynomial" in text
 
 
 @pytest.mark.parametrize(("op", "unit"), [("exp2", 1), ("exp", np.log(2))])

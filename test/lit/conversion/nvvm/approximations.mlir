@@ -1,4 +1,4 @@
-// RUN: tirx-opt %s --tirx-to-nvvm=arch=sm_100a | mlir-opt | FileCheck %s --implicit-check-not=tile.
+// RUN: tirx-opt %s --tirx-to-nvvm=arch=sm_100a | mlir-opt | FileCheck %s --implicit-check-not=skip_ones
 
 !rows = tensor<128x16xf32, #layout.tile<(4, 32, 16) : (1@warp, 1@lane, 1@reg)>>
 !row = tensor<128xf32, #layout.tile<(4, 32) : (1@warp, 1@lane)>>

@@ -27,7 +27,7 @@
 // RUN: sed 's/%%value, %%rescaled/%%value, %%sum/' %s | %{kept} -DAT=tile.mma
 // RUN: sed 's/mma %%narrow, %%value/mma %%value, %%narrow/' %s | %{kept} -DAT=tile.mma
 // RUN: sed 's/truncf %%p /truncf %%boosted /' %s | %{kept} -DAT=arith.truncf
-// RUN: sed 's/yield %%next, %%next_total/yield %%next, %%total/' %s | %{kept} -DAT=scf.yield
+// RUN: sed 's/yield %%next, %%next_total/yield %%next, %%factor/' %s | %{kept} -DAT=scf.yield
 
 // bf16 has the range of f32.
 // RUN: sed 's/truncf %%p /truncf %%boosted /; s/xf16/xbf16/' %s | tirx-opt --tirx-approximate --remarks 2>&1 | FileCheck %s

@@ -65,15 +65,28 @@ static intptr_t first_size_operand(MlirOperation op) {
     return 0;
   if (tirx_is(op, "memref.subview"))
     return 1 + mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), 1);
-  if (!tirx_is(op, "memref.expand_shape"))
-    return tirx_is(op, "tensor.splat") ? 1 : -1;
-  // It may state a size that its type leaves open.
-  MlirType type = tirx_type(tirx_result(op, 0));
-  for (intptr_t d = 0; d < mlirShapedTypeGetRank(type); ++d)
-    if (mlirDenseI64ArrayGetElement(tirx_attr(op, "static_output_shape"), d) !=
-        mlirShapedTypeGetDimSize(type, d))
-      return -1;
-  return 1;
+  return tirx_is(op, "tensor.splat") ? 1 : -1;
+}
+
+static MlirValue expanded_size(tirx_builder *b, MlirOperation op, int dimension) {
+  MlirAttribute sizes = tirx_attr(op, "static_output_shape");
+  intptr_t position = 1;
+  for (int d = 0; d < dimension; ++d)
+    position += mlirShapedTypeIsDynamicSize(mlirDenseI64ArrayGetElement(sizes, d));
+  int64_t size = mlirDenseI64ArrayGetElement(sizes, dimension);
+  return mlirShapedTypeIsDynamicSize(size) ? tirx_operand(op, position) : tirx_index(b, size);
+}
+
+static MlirValue collapsed_size(tirx_builder *b, MlirOperation reshape, MlirValue source,
+                                int dimension) {
+  MlirAttribute group = mlirArrayAttrGetElement(tirx_attr(reshape, "reassociation"), dimension);
+  MlirValue size = tirx_index(b, 1);
+  for (intptr_t i = 0; i < mlirArrayAttrGetNumElements(group); ++i)
+    size = tirx_mul(
+        b, size,
+        tirx_array_size(b, source,
+                        (int)mlirIntegerAttrGetValueInt(mlirArrayAttrGetElement(group, i))));
+  return size;
 }
 
 // Looks through views, so that no result's size depends on where another result lies.
@@ -92,16 +105,10 @@ MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension) {
   }
   if (tirx_is(op, "memref.cast"))
     return tirx_array_size(b, tirx_operand(op, 0), dimension);
-  if (tirx_is(op, "memref.collapse_shape")) {
-    MlirAttribute group = mlirArrayAttrGetElement(tirx_attr(op, "reassociation"), dimension);
-    MlirValue size = tirx_index(b, 1);
-    for (intptr_t i = 0; i < mlirArrayAttrGetNumElements(group); ++i)
-      size = tirx_mul(
-          b, size,
-          tirx_array_size(b, tirx_operand(op, 0),
-                          (int)mlirIntegerAttrGetValueInt(mlirArrayAttrGetElement(group, i))));
-    return size;
-  }
+  if (tirx_is(op, "memref.expand_shape") || tirx_is(op, "tensor.expand_shape"))
+    return expanded_size(b, op, dimension);
+  if (tirx_is(op, "memref.collapse_shape") || tirx_is(op, "tensor.collapse_shape"))
+    return collapsed_size(b, op, tirx_operand(op, 0), dimension);
   tirx_require_buffer(b->run, array);
   return tirx_size(b, array, dimension);
 }
@@ -281,6 +288,55 @@ static MlirValue slice_of(tirx_builder *b, MlirOperation op, MlirValue memref, M
   return view;
 }
 
+static bool only_changes_unit_dimensions(MlirOperation reshape) {
+  return tirx_long_dimension_count(tirx_operand(reshape, 0)) ==
+         tirx_long_dimension_count(tirx_result(reshape, 0));
+}
+
+// Makes the reshape's value a result, and gives that in the shape of `array`, the reshape's source.
+static MlirValue allocate_reshaped(tirx_builder *b, MlirOperation reshape, MlirValue array) {
+  MlirValue reshaped = tirx_result(reshape, 0), own[TIRX_MAX_LOOPS], sizes[TIRX_MAX_LOOPS];
+  bool collapses = tirx_is(reshape, "tensor.collapse_shape");
+  find_sizes(b, array, own);
+  for (int d = 0, next = 0; d < tirx_rank(reshaped); ++d)
+    if (collapses) {
+      sizes[d] = collapsed_size(b, reshape, array, d);
+    } else if (mlirShapedTypeGetDimSize(tirx_type(reshaped), d) != 1) {
+      while (mlirShapedTypeGetDimSize(tirx_type(array), next) == 1)
+        ++next;
+      sizes[d] = own[next++];
+    }
+  MlirValue result = tirx_allocate_array(b, tirx_type(reshaped), sizes, true);
+  mlirValueReplaceAllUsesOfWith(reshaped, result);
+  tirx_values operands = {0};
+  TIRX_PUSH(b->run->arena, &operands, result);
+  int64_t shape[TIRX_MAX_LOOPS];
+  for (int d = 0; d < tirx_rank(array); ++d) {
+    shape[d] = mlirShapedTypeGetDimSize(tirx_type(array), d);
+    if (collapses && mlirShapedTypeIsDynamicSize(shape[d]))
+      TIRX_PUSH(b->run->arena, &operands, own[d]);
+  }
+  MlirValue view = tirx_value(b, collapses ? "memref.expand_shape" : "memref.collapse_shape",
+                              tirx_strided_type(tirx_type(array)), operands.count, operands.items);
+  tirx_set(tirx_definition(view), "reassociation", tirx_attr(reshape, "reassociation"));
+  if (collapses)
+    tirx_set_array(tirx_definition(view), "static_output_shape", tirx_rank(array), shape);
+  return view;
+}
+
+MlirValue tirx_allocate_for(tirx_builder *b, MlirValue tensor, MlirValue like) {
+  if (tirx_is_returned(b->run->arena, tensor))
+    return tirx_allocate_like(b, like, true);
+  // With one user only: other reshapes would need the strides of workspace.
+  tirx_ops users = tirx_users(b->run->arena, tensor);
+  MlirOperation user = users.count == 1 ? users.items[0] : (MlirOperation){0};
+  if (tirx_is_reshape(user) && tirx_rank(tensor) > 0 && tirx_rank(tirx_result(user, 0)) > 0 &&
+      (tirx_is(user, "tensor.collapse_shape") || only_changes_unit_dimensions(user)) &&
+      tirx_is_returned(b->run->arena, tirx_result(user, 0)))
+    return allocate_reshaped(b, user, like);
+  return tirx_allocate_like(b, like, false);
+}
+
 static MlirValue bufferize_cast(tirx_builder *b, MlirOperation op, MlirType type) {
   MlirValue source = buffer_of(b, tirx_operand(op, 0));
   return is_dense(source) ? cast_to(b, source, dense_type(type))
@@ -297,18 +353,9 @@ static MlirValue bufferize_expand(tirx_builder *b, MlirOperation op, MlirType ty
                    tirx_strided_type(type));
 }
 
-static bool only_drops_unit_dimensions(MlirType source, MlirType result) {
-  int64_t difference = 0;
-  for (intptr_t d = 0; d < mlirShapedTypeGetRank(source); ++d)
-    difference += mlirShapedTypeGetDimSize(source, d) != 1;
-  for (intptr_t d = 0; d < mlirShapedTypeGetRank(result); ++d)
-    difference -= mlirShapedTypeGetDimSize(result, d) != 1;
-  return difference == 0;
-}
-
 static MlirValue bufferize_collapse(tirx_builder *b, MlirOperation op, MlirType type) {
   MlirValue source = buffer_of(b, tirx_operand(op, 0));
-  if (!is_dense(source) && only_drops_unit_dimensions(tirx_type(source), type))
+  if (!is_dense(source) && only_changes_unit_dimensions(op))
     return view_like(b, "memref.collapse_shape", op, forget_strides(b, source), 1,
                      tirx_strided_type(type));
   // Dimensions of unknown strides need not be contiguous.

@@ -25,6 +25,9 @@ MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim);
 MlirValue tirx_allocate_array(tirx_builder *b, MlirType shaped, const MlirValue *sizes,
                               bool is_result);
 MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result);
+// The buffer for a kernel's result `tensor`, with the sizes of `like`. If the function returns the
+// tensor, even reshaped, that is the caller's buffer.
+MlirValue tirx_allocate_for(tirx_builder *b, MlirValue tensor, MlirValue like);
 // Whether the function returns the tensor.
 bool tirx_is_returned(tirx_arena *arena, MlirValue tensor);
 // The argument or allocation that a memref is a view of.

@@ -1,4 +1,5 @@
 // tirx-fuse: decides which ops share a kernel.
+#include "transforms/frontend/folds.h"
 #include "transforms/frontend/groups.h"
 #include "transforms/frontend/kernel.h"
 #include "transforms/frontend/selection.h"
@@ -28,20 +29,55 @@ static bool only_widens(MlirOperation op) {
   return tirx_is_widening(first) && tirx_op_is_terminator(tirx_next(first));
 }
 
+static void duplicate(tirx_run *run, MlirOperation op) {
+  tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
+  for (intptr_t j = 1; j < users.count; ++j) {
+    tirx_builder b = tirx_after(run, op);
+    tirx_value_replace_uses_inside(tirx_result(op, 0), tirx_result(tirx_clone(&b, op, NULL), 0),
+                                   users.items[j]);
+  }
+}
+
 // Broadcasts and transposes cost nothing once they are indexing, and widening is cheaper than
 // loading the wide value, so each user gets its own.
 static void duplicate_cheap_ops(tirx_run *run, tirx_ops generics) {
   for (intptr_t i = generics.count - 1; i >= 0; --i) {
     MlirOperation op = generics.items[i];
-    if (!tirx_generic_copied(op).ptr && !only_widens(op))
-      continue;
-    tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
-    for (intptr_t j = 1; j < users.count; ++j) {
-      tirx_builder b = tirx_after(run, op);
-      tirx_value_replace_uses_inside(tirx_result(op, 0), tirx_result(tirx_clone(&b, op, NULL), 0),
-                                     users.items[j]);
-    }
+    if (tirx_generic_copied(op).ptr || only_widens(op))
+      duplicate(run, op);
   }
+}
+
+// An argument's strides are unknown, so merging its dimensions would take a copy. With one user,
+// upstream splits that user's loops instead.
+static void duplicate_flattened_arguments(tirx_run *run, MlirOperation function) {
+  tirx_ops collapses = tirx_collect(run->arena, function, "tensor.collapse_shape");
+  TIRX_EACH (op, collapses)
+    if (mlirValueIsABlockArgument(tirx_operand(*op, 0)))
+      duplicate(run, *op);
+}
+
+typedef struct {
+  MlirOperation op;
+  MlirValue input; // The value that was asked about, or a reshape of it.
+} reader;
+
+typedef TIRX_LIST(reader) reader_list;
+
+// The generics that use a value, also through the reshapes that upstream may fold away.
+static reader_list readers_of(tirx_run *run, MlirValue value) {
+  reader_list readers = {0};
+  tirx_values inputs = {0};
+  TIRX_PUSH(run->arena, &inputs, value);
+  for (intptr_t i = 0; i < inputs.count; ++i) {
+    tirx_ops users = tirx_users(run->arena, inputs.items[i]);
+    TIRX_EACH (user, users)
+      if (tirx_is_generic(*user))
+        TIRX_PUSH(run->arena, &readers, ((reader){*user, inputs.items[i]}));
+      else if (tirx_is_reshape(*user) || tirx_is(*user, "tensor.cast"))
+        TIRX_PUSH(run->arena, &inputs, tirx_result(*user, 0));
+  }
+  return readers;
 }
 
 static bool widens_for_reduction(tirx_run *run, MlirOperation op) {
@@ -62,11 +98,11 @@ static void hold_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
       continue;
     for (intptr_t i = 0; i < tirx_result_count(*op); ++i) {
       MlirValue result = tirx_result(*op, i);
-      tirx_ops users = tirx_users(run->arena, result);
+      reader_list users = readers_of(run, result);
       TIRX_EACH (user, users) {
-        if (tirx_maps_elementwise(*user, result) && !widens_for_reduction(run, *user))
-          tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
-        else if (is_epilogue && tirx_is_generic(*user))
+        if (tirx_maps_elementwise(user->op, user->input) && !widens_for_reduction(run, user->op))
+          tirx_map_set(run->arena, &epilogues, user->op.ptr, user->op.ptr);
+        else if (is_epilogue)
           hold(run, result, out_holds);
       }
     }
@@ -122,18 +158,16 @@ static void hold_row_epilogues(tirx_run *run, tirx_ops generics, tirx_ops *out_h
       continue;
     for (intptr_t i = 0; i < tirx_result_count(*op); ++i) {
       MlirValue result = tirx_result(*op, i);
-      tirx_ops users = tirx_users(run->arena, result);
+      reader_list users = readers_of(run, result);
       TIRX_EACH (user, users) {
-        if (!tirx_is_generic(*user))
-          continue;
-        bool repeats = !reads_once(*user, result);
-        if (widens_for_reduction(run, *user))
-          repeats |= !reads_once(tirx_users(run->arena, tirx_result(*user, 0)).items[0],
-                                 tirx_result(*user, 0));
-        else if (!tirx_generic_reductions(*user) && !dequantizes(*user))
-          tirx_map_set(run->arena, &epilogues, user->ptr, user->ptr);
+        bool repeats = !reads_once(user->op, user->input);
+        if (widens_for_reduction(run, user->op))
+          repeats |= !reads_once(tirx_users(run->arena, tirx_result(user->op, 0)).items[0],
+                                 tirx_result(user->op, 0));
+        else if (!tirx_generic_reductions(user->op) && !dequantizes(user->op))
+          tirx_map_set(run->arena, &epilogues, user->op.ptr, user->op.ptr);
         else
-          repeats |= dequantizes(*user);
+          repeats |= dequantizes(user->op);
         if (is_epilogue && repeats && !is_repetition(*op))
           hold(run, result, out_holds);
       }
@@ -219,7 +253,11 @@ static void hold_heavy_producers(tirx_run *run, tirx_ops generics, tirx_ops *out
 }
 
 static void fuse_producers(tirx_run *run, MlirOperation function) {
+  tirx_fold_uniform_ops(run, function);
+  tirx_fold_unit_dimensions(run, function, false);
+  tirx_erase_dead(run->arena, function);
   duplicate_cheap_ops(run, generics_on_tensors(run, function));
+  duplicate_flattened_arguments(run, function);
   tirx_ops holds = {0};
   tirx_ops generics = generics_on_tensors(run, function);
   hold_epilogues(run, generics, &holds);
@@ -233,6 +271,7 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   generics = generics_on_tensors(run, function);
   TIRX_EACH (op, generics)
     demote_idle_outputs(run, *op);
+  tirx_fold_unit_dimensions(run, function, true);
   tirx_run_upstream(run, "resolve-ranked-shaped-type-result-dims,canonicalize,cse");
 }
 

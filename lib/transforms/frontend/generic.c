@@ -39,6 +39,13 @@ bool tirx_is_array_program(MlirOperation function) {
   return false;
 }
 
+int tirx_long_dimension_count(MlirValue array) {
+  int count = 0;
+  for (int d = 0; d < tirx_rank(array); ++d)
+    count += mlirShapedTypeGetDimSize(tirx_type(array), d) != 1;
+  return count;
+}
+
 intptr_t tirx_generic_output_count(MlirOperation op) {
   return tirx_operand_count(tirx_terminator(op, 0));
 }
@@ -195,7 +202,7 @@ MlirValue tirx_uniform_source(MlirValue value) {
     if (tirx_is(op, "tensor.splat") ||
         (tirx_is(op, "tensor.from_elements") && tirx_operand_count(op) == 1))
       return tirx_operand(op, 0);
-    MlirValue copied = tirx_generic_copied(op);
+    MlirValue copied = tirx_is_reshape(op) ? tirx_operand(op, 0) : tirx_generic_copied(op);
     if (!copied.ptr)
       break;
     value = copied;

@@ -26,6 +26,11 @@ static inline bool tirx_is_widening(MlirOperation op) {
 static inline int tirx_rank(MlirValue value) {
   return mlirTypeIsAShaped(tirx_type(value)) ? (int)mlirShapedTypeGetRank(tirx_type(value)) : 0;
 }
+// The dimensions that may have more than one element.
+int tirx_long_dimension_count(MlirValue array);
+static inline bool tirx_is_reshape(MlirOperation op) {
+  return tirx_is(op, "tensor.expand_shape") || tirx_is(op, "tensor.collapse_shape");
+}
 
 // Operands are the inputs and then the outputs, and the body has an argument for each.
 intptr_t tirx_generic_input_count(MlirOperation op);

@@ -45,17 +45,6 @@ int tirx_member_axis_at(const tirx_member *member, intptr_t operand, int dimensi
   return loop == TIRX_NO_LOOP ? TIRX_NO_AXIS : member->axes[loop];
 }
 
-static bool writes_each_element_once(MlirOperation op, intptr_t operand) {
-  unsigned loops = tirx_generic_reductions(op);
-  for (int d = 0; d < tirx_rank(tirx_operand(op, operand)); ++d) {
-    int loop = tirx_generic_loop_at(op, operand, d);
-    if (loop != TIRX_NO_LOOP)
-      loops ^= 1U << loop;
-  }
-  return tirx_generic_is_one_to_one(op, operand) &&
-         loops == (1U << tirx_generic_loop_count(op)) - 1;
-}
-
 static const char *check_member(MlirOperation op) {
   if (!tirx_is_generic(op))
     return "only linalg.generic ops can share a kernel";
@@ -67,7 +56,7 @@ static const char *check_member(MlirOperation op) {
   if (tirx_generic_output_count(op) == 0)
     return "it has no output";
   for (intptr_t i = tirx_generic_input_count(op); i < tirx_operand_count(op); ++i)
-    if (!writes_each_element_once(op, i))
+    if (!tirx_generic_is_one_to_one(op, i))
       return "each output must be indexed by a permutation of the parallel loops";
   return NULL;
 }

@@ -119,7 +119,7 @@ typedef struct {
   // The axes that tiles span, in the order in which they usually do.
   int tiled_count;
   int tiled[TIRX_MAX_TILED_AXES];
-  int64_t parts; // If more than one, the tiled reduction axis is split among that many programs.
+  int64_t parts; // If more than one, the terms of each sum are split among that many programs.
   int64_t warps; // 0 leaves them to tirx-place.
 
   tirx_map destinations; // A memref for each result that leaves the kernel.
@@ -139,7 +139,7 @@ int tirx_member_axis_at(const tirx_member *member, intptr_t operand, int dimensi
 // A bit for each axis along which a scalar of the member's body varies.
 unsigned tirx_scalar_axes(tirx_arena *arena, const tirx_member *member, MlirValue scalar);
 
-// The tiled reduction axis, or TIRX_NO_AXIS.
+// The first tiled reduction axis, or TIRX_NO_AXIS.
 int tirx_kernel_reduced_axis(const tirx_kernel *kernel);
 // The parallel axes that may take several tiles, with the tiled ones last. Returns their count.
 int tirx_kernel_grid_axes(const tirx_kernel *kernel, int *out_axes);

@@ -9,10 +9,11 @@
 typedef struct {
   tirx_nest nest;
   tirx_arena *arena;
-  tirx_map results;            // The tirx_tiled of each member's result.
-  tirx_span accumulated;       // What the reduction loops carry.
-  int reduced;                 // The tiled reduction axis, if there is one.
-  MlirValue part, part_length; // Of the tiled reduction axis, in a kernel that sums a part.
+  tirx_map results;      // The tirx_tiled of each member's result.
+  tirx_span accumulated; // What the reduction loops carry.
+  int reduced;           // The tiled reduction axis, if there is one.
+  // In a kernel that sums a part. The lengths count elements of that axis, or numbered steps.
+  MlirValue part, part_length, split_length;
   intptr_t carried_count;
   MlirValue *carried; // Before, in or after the reduction loops, as the nest is.
 } builder;
@@ -131,8 +132,9 @@ static tirx_tiled wide_value(tirx_scalar_code *code, const tirx_sum *sum, MlirVa
 static MlirValue accumulate(builder *kb, const tirx_sum *sum, MlirValue accumulator,
                             tirx_tiled term) {
   tirx_nest *nest = &kb->nest;
-  if (kb->reduced != TIRX_NO_AXIS)
-    term = tirx_tiled_mask(nest, term, kb->reduced, tirx_sum_identity(&nest->b, sum));
+  for (int d = 0; d < kb->accumulated.rank; ++d)
+    if (nest->kernel->axes[kb->accumulated.axes[d]].is_reduction)
+      term = tirx_tiled_mask(nest, term, kb->accumulated.axes[d], tirx_sum_identity(&nest->b, sum));
   return tirx_binary(&nest->b, sum->combiner->op, accumulator,
                      tirx_tiled_arrange(nest, term, kb->accumulated));
 }
@@ -200,6 +202,30 @@ static void step_recurrence(builder *kb) {
         &kb->nest, tirx_scalar_code_value(&code, tirx_generic_yielded(op, i)), kb->accumulated);
 }
 
+static MlirValue count_steps(tirx_builder *b, const tirx_nest *nest, int axis) {
+  int64_t tile = nest->kernel->axes[axis].tile;
+  return tirx_div_by(b, tirx_add_by(b, nest->sizes[axis], tile - 1), tile);
+}
+
+// The parts of such a kernel divide the steps of all its reduction axes, which one loop numbers.
+static bool numbers_steps(const tirx_kernel *kernel) {
+  int count = 0;
+  for (int axis = 0; axis < kernel->axis_count; ++axis)
+    count += kernel->axes[axis].is_reduction && kernel->axes[axis].extent != 1;
+  return is_partial(kernel) && kernel->kind == TIRX_KERNEL_REDUCTION && count > 1;
+}
+
+static void enter_numbered_step(tirx_nest *nest, MlirValue number) {
+  tirx_builder *b = &nest->b;
+  for (int axis = nest->kernel->axis_count - 1; axis >= 0; --axis) {
+    if (!nest->kernel->axes[axis].is_reduction)
+      continue;
+    MlirValue steps = count_steps(b, nest, axis);
+    nest->origins[axis] = tirx_mul_by(b, tirx_rem(b, number, steps), nest->kernel->axes[axis].tile);
+    number = tirx_div(b, number, steps);
+  }
+}
+
 // Builds a loop for each of `axes`, outermost first, around one step.
 static void build_loops(builder *kb, int count, const int *axes) {
   tirx_nest *nest = &kb->nest;
@@ -211,18 +237,23 @@ static void build_loops(builder *kb, int count, const int *axes) {
     return;
   }
   tirx_builder outside = nest->b;
+  bool is_numbered = numbers_steps(nest->kernel);
   MlirValue lower = tirx_index(&outside, 0), upper = nest->sizes[*axes];
-  if (is_partial(nest->kernel) && *axes == kb->reduced) {
+  if (is_numbered || (is_partial(nest->kernel) && *axes == kb->reduced)) {
     lower = tirx_mul(&outside, kb->part, kb->part_length);
-    upper = tirx_binary(&outside, "arith.minsi", tirx_add(&outside, lower, kb->part_length), upper);
+    upper = tirx_binary(&outside, "arith.minsi", tirx_add(&outside, lower, kb->part_length),
+                        kb->split_length);
   }
-  MlirValue step = tirx_index(&outside, nest->kernel->axes[*axes].tile);
+  MlirValue step = tirx_index(&outside, is_numbered ? 1 : nest->kernel->axes[*axes].tile);
   MlirOperation loop = tirx_for(&outside, lower, upper, step, kb->carried_count, kb->carried);
   nest->b = tirx_at_end(&outside, tirx_body(loop, 0));
-  nest->origins[*axes] = tirx_for_variable(loop);
+  if (is_numbered)
+    enter_numbered_step(nest, tirx_for_variable(loop));
+  else
+    nest->origins[*axes] = tirx_for_variable(loop);
   for (intptr_t i = 0; i < kb->carried_count; ++i)
     kb->carried[i] = tirx_for_carried(loop, i);
-  build_loops(kb, count - 1, axes + 1);
+  build_loops(kb, is_numbered ? 0 : count - 1, axes + 1);
   tirx_yield(tirx_body(loop, 0), kb->carried_count, kb->carried);
   for (intptr_t i = 0; i < kb->carried_count; ++i)
     kb->carried[i] = tirx_result(loop, i);
@@ -315,6 +346,23 @@ static void finish_member(builder *kb, const tirx_member *member) {
   }
 }
 
+// Parts are whole steps, so that only an axis's own end is ragged.
+static void measure_parts(tirx_builder *host, builder *kb) {
+  const tirx_kernel *kernel = kb->nest.kernel;
+  int64_t step = kernel->axes[kb->reduced].tile;
+  kb->split_length = kb->nest.sizes[kb->reduced];
+  if (numbers_steps(kernel)) {
+    step = 1;
+    kb->split_length = tirx_index(host, 1);
+    for (int axis = 0; axis < kernel->axis_count; ++axis)
+      if (kernel->axes[axis].is_reduction)
+        kb->split_length = tirx_mul(host, kb->split_length, count_steps(host, &kb->nest, axis));
+  }
+  int64_t round = step * kernel->parts;
+  kb->part_length = tirx_mul_by(
+      host, tirx_div_by(host, tirx_add_by(host, kb->split_length, round - 1), round), step);
+}
+
 void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes) {
   unsigned parallel_axes = 0;
   for (int axis = 0; axis < kernel->axis_count; ++axis) {
@@ -328,22 +376,15 @@ void tirx_kernel_build(tirx_builder *host, const tirx_kernel *kernel, const Mlir
     tirx_rows_build(host, kernel, sizes);
     return;
   }
-  int reduced = tirx_kernel_reduced_axis(kernel);
-  MlirValue part_length = {0};
-  if (is_partial(kernel)) {
-    // Whole steps, so that only the axis's own end is ragged.
-    int64_t step = kernel->axes[reduced].tile, round = step * kernel->parts;
-    part_length = tirx_mul_by(
-        host, tirx_div_by(host, tirx_add_by(host, sizes[reduced], round - 1), round), step);
-  }
   bool reduces_tiles = kernel->kind == TIRX_KERNEL_REDUCTION || kernel->kind == TIRX_KERNEL_TOTAL;
   builder kb = {
       .nest = {.kernel = kernel, .sizes = sizes},
       .arena = host->run->arena,
       .accumulated = tirx_span_of(kernel, reduces_tiles ? ~0U : parallel_axes),
-      .reduced = reduced,
-      .part_length = part_length,
+      .reduced = tirx_kernel_reduced_axis(kernel),
   };
+  if (is_partial(kernel))
+    measure_parts(host, &kb);
   kb.carried_count = kernel->kind == TIRX_KERNEL_RECURRENCE
                          ? tirx_generic_output_count(kernel->anchor->op)
                          : kernel->sums.count;

@@ -2,6 +2,7 @@
 #include "transforms/frontend/selection.h"
 
 #include <math.h>
+#include <mlir-c/AffineMap.h>
 
 enum { MAX_EVALUATED = 256 };
 
@@ -140,19 +141,62 @@ static bool gives(const trial *t, step actual, double best, choice place) {
   return is_same(actual.best, best) && (t->selection->count == 1 || actual.place == place);
 }
 
-// Whether the place counts the steps, so that a smaller one is an earlier one.
-static bool counts_steps(const tirx_selection *s) {
-  MlirOperation op = tirx_definition(s->terms[TIRX_PLACE]);
+static bool add_weights(MlirValue value, double weight, double *weights);
+
+static bool add_affine_weights(MlirOperation apply, MlirAffineExpr term, double weight,
+                               double *weights) {
+  if (mlirAffineExprIsADim(term))
+    return add_weights(tirx_operand(apply, mlirAffineDimExprGetPosition(term)), weight, weights);
+  if (mlirAffineExprIsASymbol(term)) {
+    intptr_t first = mlirAffineMapGetNumDims(mlirAffineMapAttrGetValue(tirx_attr(apply, "map")));
+    return add_weights(tirx_operand(apply, first + mlirAffineSymbolExprGetPosition(term)), weight,
+                       weights);
+  }
+  if (!mlirAffineExprIsAAdd(term) && !mlirAffineExprIsAMul(term))
+    return false;
+  MlirAffineExpr left = mlirAffineBinaryOpExprGetLHS(term),
+                 right = mlirAffineBinaryOpExprGetRHS(term);
+  if (mlirAffineExprIsAAdd(term))
+    return add_affine_weights(apply, left, weight, weights) &&
+           add_affine_weights(apply, right, weight, weights);
+  return mlirAffineExprIsAConstant(right) &&
+         add_affine_weights(apply, left, weight * (double)mlirAffineConstantExprGetValue(right),
+                            weights);
+}
+
+// Writes the value as a weighted sum of loop indices, if it is one of at least 32 bits.
+static bool add_weights(MlirValue value, double weight, double *weights) {
+  MlirOperation op = tirx_definition(value);
   for (;
        tirx_is(op, "arith.index_cast") || tirx_is(op, "arith.trunci") || tirx_is(op, "arith.extsi");
        op = tirx_definition(tirx_operand(op, 0)))
     if (tirx_element_bytes(tirx_type(tirx_result(op, 0))) < (int64_t)sizeof(int32_t))
       return false;
+  if (tirx_is(op, "affine.apply"))
+    return add_affine_weights(
+        op, mlirAffineMapGetResult(mlirAffineMapAttrGetValue(tirx_attr(op, "map")), 0), weight,
+        weights);
   if (!tirx_is(op, "linalg.index"))
     return false;
-  int loop = (int)tirx_integer(op, "dim", 0);
-  return tirx_generic_reductions(s->op) == 1U << loop &&
-         tirx_generic_extent(s->op, loop) <= INT32_MAX;
+  weights[tirx_integer(op, "dim", 0)] += weight;
+  return true;
+}
+
+// Whether the place grows with every step, so that a smaller one is an earlier one.
+static bool counts_steps(const tirx_selection *s) {
+  double weights[TIRX_MAX_LOOPS] = {0}, reach = 0;
+  if (!add_weights(s->terms[TIRX_PLACE], 1, weights))
+    return false;
+  bool is_dynamic = false;
+  for (int loop = tirx_generic_loop_count(s->op) - 1; loop >= 0; --loop) {
+    int64_t extent = tirx_generic_extent(s->op, loop);
+    bool steps = (tirx_generic_reductions(s->op) >> loop & 1) && extent != 1;
+    if (steps ? is_dynamic || weights[loop] <= reach : extent != 1 && weights[loop] != 0)
+      return false;
+    is_dynamic |= steps && mlirShapedTypeIsDynamicSize(extent);
+    reach += steps && !is_dynamic ? weights[loop] * (double)(extent - 1) : 0;
+  }
+  return reach < INT32_MAX;
 }
 
 static bool find_tie_rule(const tirx_selection *s, choice place, bool *out_takes_last) {

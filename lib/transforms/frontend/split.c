@@ -1,4 +1,4 @@
-// A split kernel is two: one whose programs each sum a part of the tiled reduction axis into
+// A split kernel is two: one whose programs each sum a part of the terms into
 // workspace, and one that reduces those partial sums, in a fixed order, and runs the epilogue.
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/kernel.h"
@@ -54,12 +54,15 @@ static tirx_kernel describe_total(const tirx_kernel *kernel) {
   total.warps = 0;
   int reduced = tirx_kernel_reduced_axis(kernel);
   total.tiled[0] = reduced;
-  for (int d = 0, next = 1; d < kernel->tiled_count; ++d)
-    if (kernel->tiled[d] != reduced)
-      total.tiled[next++] = kernel->tiled[d];
+  total.tiled_count = 1;
+  for (int d = 0; d < kernel->tiled_count; ++d)
+    if (!kernel->axes[kernel->tiled[d]].is_reduction)
+      total.tiled[total.tiled_count++] = kernel->tiled[d];
   for (int axis = 0; axis < total.axis_count; ++axis)
-    if (total.axes[axis].is_reduction)
+    if (total.axes[axis].is_reduction) {
       total.axes[axis].extent = axis == reduced ? kernel->parts : 1;
+      total.axes[axis].tile = 1;
+    }
 
   int64_t room = TOTAL_TILE_ELEMENTS;
   int order[] = {total.tiled_count - 1, 0, 1};

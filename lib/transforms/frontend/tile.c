@@ -103,7 +103,7 @@ static MlirValue *allocate_results(tirx_builder *b, MlirOperation op, tirx_kerne
       tirx_fail(b->run, op, "'%s' must yield results of its own ops", tirx_op_name(op));
     buffers[i].ptr = tirx_map_get(&kernel->destinations, inner.ptr);
     if (!buffers[i].ptr)
-      buffers[i] = tirx_allocate_like(b, inner, tirx_is_returned(arena, result));
+      buffers[i] = tirx_allocate_for(b, result, inner);
     tirx_map_set(arena, &kernel->destinations, inner.ptr, buffers[i].ptr);
   }
   return buffers;
@@ -223,6 +223,8 @@ static void lower_op(tiler *t, MlirOperation op) {
   if (tirx_result_count(op) == 1 && tirx_is_tile(tirx_result(op, 0)) &&
       tirx_is_uniform(tirx_result(op, 0)))
     return; // Its users take the element instead.
+  if (tirx_is_reshape(op) && tirx_is_unused(tirx_result(op, 0)))
+    return;
   if (tirx_is_generic(op) && is_fill_for_next(t->run->arena, op)) {
     t->pending_fill = op;
   } else if (tirx_is_generic(op) || tirx_is(op, "scf.execute_region")) {

@@ -83,7 +83,8 @@ static bool is_worth_splitting(const tirx_target *target, const tirx_kernel *ker
 }
 
 int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs) {
-  double steps = steps_along(kernel, tirx_kernel_reduced_axis(kernel));
+  double steps = kernel->kind == TIRX_KERNEL_CONTRACTION ? steps_along(kernel, kernel->k)
+                                                         : tirx_kernel_count_steps(kernel, true);
   double parts = floor(
       fmin((double)programs / tirx_kernel_count_steps(kernel, false), steps / MIN_PART_STEPS));
   return (int64_t)ceil(steps / ceil(steps / fmax(parts, 1)));

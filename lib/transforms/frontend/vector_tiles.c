@@ -37,7 +37,7 @@ static bool rank_axis(const tirx_kernel *kernel, ranking *order, int axis) {
   if (is_reduction && kernel->kind == TIRX_KERNEL_RECURRENCE)
     return false;
   for (int i = 0; i < order->count; ++i)
-    if (order->axes[i] == axis || (is_reduction && kernel->axes[order->axes[i]].is_reduction))
+    if (order->axes[i] == axis)
       return false;
   order->axes[order->count++] = axis;
   return true;
@@ -53,11 +53,7 @@ static int innermost_axis(const tirx_kernel *kernel, const tirx_member *member, 
 }
 
 static int long_dimension_count(MlirOperation op, intptr_t operand) {
-  MlirValue array = tirx_operand(op, operand);
-  int count = 0;
-  for (int d = 0; d < tirx_rank(array); ++d)
-    count += mlirShapedTypeGetDimSize(tirx_type(array), d) != 1;
-  return count;
+  return tirx_long_dimension_count(tirx_operand(op, operand));
 }
 
 // The operand that most of the traffic is to: an output, or what a reduction reads.
@@ -75,10 +71,10 @@ static bool rank_axes(const tirx_kernel *kernel, ranking *out_order) {
   const tirx_member *anchor = kernel->anchor;
   intptr_t main = main_operand(anchor);
   rank_axis(kernel, out_order, innermost_axis(kernel, anchor, main));
-  bool is_shared = false;
-  for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
-    if (kernel->axes[axis].is_reduction && rank_axis(kernel, out_order, axis))
-      is_shared = out_order->count > 1;
+  bool reduces = out_order->count > 0 && kernel->axes[out_order->axes[0]].is_reduction;
+  for (int axis = kernel->axis_count - 1; axis >= 0 && !reduces; --axis)
+    reduces = kernel->axes[axis].is_reduction && rank_axis(kernel, out_order, axis);
+  bool is_shared = reduces && out_order->count > 1;
   TIRX_EACH (member, kernel->members)
     for (intptr_t i = 0; i < tirx_operand_count(member->op) && out_order->count == 1; ++i)
       if (long_dimension_count(member->op, i) >= long_dimension_count(anchor->op, main))
@@ -86,7 +82,8 @@ static bool rank_axes(const tirx_kernel *kernel, ranking *out_order) {
   for (int d = tirx_rank(tirx_operand(anchor->op, main)) - 1; d >= 0; --d)
     rank_axis(kernel, out_order, tirx_member_axis_at(anchor, main, d));
   for (int axis = kernel->axis_count - 1; axis >= 0; --axis)
-    rank_axis(kernel, out_order, axis);
+    if (!kernel->axes[axis].is_reduction)
+      rank_axis(kernel, out_order, axis);
   return is_shared;
 }
 
@@ -191,13 +188,20 @@ static void give_tile(row_tile *tile, int axis, int64_t extent) {
   tile->tiled |= 1U << axis;
 }
 
+static bool has_dynamic_sum(const tirx_kernel *kernel) {
+  for (int axis = 0; axis < kernel->axis_count; ++axis)
+    if (kernel->axes[axis].is_reduction && mlirShapedTypeIsDynamicSize(kernel->axes[axis].extent))
+      return true;
+  return false;
+}
+
 // Gives an axis of the row what it needs of the room, and a cluster if that is not enough.
 static void cover_row_axis(row_tile *tile, int axis, int64_t capacity, int64_t thread_elements) {
   tirx_kernel *kernel = tile->kernel;
   int64_t room = tirx_max(capacity / tile->size, 1),
           length = tirx_kernel_likely_extent(kernel, axis);
   int64_t ctas = 1;
-  if (!mlirShapedTypeIsDynamicSize(kernel->axes[axis].extent) && kernel->request.parts != 1)
+  if (!has_dynamic_sum(kernel) && kernel->request.parts != 1)
     ctas = tirx_covering_power_of_two(divide_up(length, room), TIRX_MAX_CLUSTER);
   length = tirx_min(divide_up(length, ctas), room);
   give_tile(tile, axis,
@@ -257,17 +261,28 @@ bool tirx_rows_suit_device(const tirx_target *target, const tirx_kernel *kernel)
          tirx_kernel_count_steps(&tiled, true) <= MAX_LONE_STEPS;
 }
 
+static int64_t choose_parts(const tirx_target *target, const tirx_kernel *kernel) {
+  // A split needs a dimension more in its workspace.
+  int axes[TIRX_MAX_LOOPS];
+  double tiles = tirx_kernel_count_steps(kernel, false),
+         steps = tirx_kernel_count_steps(kernel, true);
+  double resident = RESIDENT_PROGRAMS * target->sm_count;
+  if (tirx_kernel_reduced_axis(kernel) == TIRX_NO_AXIS || kernel->request.parts == 1 ||
+      tirx_kernel_grid_axes(kernel, axes) >= TIRX_MAX_RANK || tiles >= resident)
+    return 1;
+  // A dynamic sum with few results is likely a long one. Parts that find no steps cost little.
+  if (has_dynamic_sum(kernel) && 2 * tiles <= target->sm_count)
+    return (int64_t)(2 * resident / tiles);
+  return steps < MIN_SPLIT_STEPS
+             ? 1
+             : tirx_kernel_parts_for(kernel, (int64_t)SPLIT_PROGRAMS * target->sm_count);
+}
+
 void tirx_kernel_choose_vector_tiles(const tirx_target *target, tirx_kernel *kernel) {
   if (kernel->kind == TIRX_KERNEL_ROWS) {
     choose_row_tile(target, kernel);
     return;
   }
   choose_tile(kernel);
-  // A split needs a dimension more in its workspace.
-  int axes[TIRX_MAX_LOOPS];
-  if (tirx_kernel_reduced_axis(kernel) != TIRX_NO_AXIS && kernel->request.parts != 1 &&
-      tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK &&
-      tirx_kernel_count_steps(kernel, false) < RESIDENT_PROGRAMS * target->sm_count &&
-      tirx_kernel_count_steps(kernel, true) >= MIN_SPLIT_STEPS)
-    kernel->parts = tirx_kernel_parts_for(kernel, (int64_t)SPLIT_PROGRAMS * target->sm_count);
+  kernel->parts = choose_parts(target, kernel);
 }

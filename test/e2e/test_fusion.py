@@ -1,0 +1,93 @@
+"""How many kernels the rules of fusion leave, around reshapes, shared operands and long sums."""
+
+import numpy as np
+import pytest
+from harness import assert_close, normal
+from test_linalg import function
+
+
+def product(name, left, right, types):
+    a, b, c = types
+    return f"""
+      %{name}_zero = arith.constant dense<0.0> : {c}
+      %{name} = linalg.matmul ins(%{left}, %{right} : {a}, {b}) outs(%{name}_zero : {c}) -> {c}"""
+
+
+def test_products_with_separate_users_share_an_operand(tirx):
+    types = a, b, c = "tensor<136x72xf16>", "tensor<72x64xf16>", "tensor<136x64xf16>"
+    flat = "tensor<8704xf16>"
+    body = (
+        product("first", "a", "b", types)
+        + f"""
+      %magnitude = math.absf %first : {c}
+      %r0 = tensor.collapse_shape %magnitude [[0, 1]] : {c} into {flat}"""
+    )
+    source = function([a, b, b], [flat, c], body + product("r1", "a", "c", types))
+    x, y, z = normal("f16", (136, 72), (72, 64), (72, 64))
+    run = tirx.run(source, [x, y, z], outputs=2, views={"result0": "strides=3"})
+    assert len(run.kernels) == 1
+    assert tirx.emit(source, "tile").read_text().count("tile.load %arg0[") == 1
+    assert_close(run.outputs[0], np.abs(x @ y).ravel(), "f16")
+    assert_close(run.outputs[1], x @ z, "f16")
+
+
+def test_epilogue_behind_a_reshape_stays_with_its_product(tirx):
+    flat, cube, w = "tensor<128x64xf16>", "tensor<2x64x64xf16>", "tensor<64x64xf16>"
+    body = (
+        product("first", "a", "b", (flat, w, flat))
+        + f"""
+      %split = tensor.expand_shape %first [[0, 1], [2]] output_shape [2, 64, 64]
+          : {flat} into {cube}
+      %wave = math.sin %split : {cube}
+      %joined = tensor.collapse_shape %wave [[0, 1], [2]] : {cube} into {flat}"""
+    )
+    source = function([flat, w], [flat], body + product("r0", "joined", "b", (flat, w, flat)))
+    x, y = normal("f16", (128, 64), (64, 64))
+    run = tirx.run(source, [x, y / 8])
+    assert_close(run.output, np.sin(x @ y / 8) @ y / 8, "f16")
+    _, first, second = tirx.emit(source, "tile").read_text().split("tile.launch")
+    assert ("math.sin" in first, "math.sin" in second) == (True, False)
+
+
+def test_unit_dimensions_and_arithmetic_on_sizes_take_no_kernel(tirx):
+    x, sums, kept = "tensor<?x40xf32>", "tensor<?xf32>", "tensor<?x1xf32>"
+    body = f"""
+      %c0 = arith.constant 0 : index
+      %rows = tensor.dim %a, %c0 : {x}
+      %whole = arith.index_cast %rows : index to i32
+      %count = arith.sitofp %whole : i32 to f32
+      %counts = tensor.splat %count[%rows] : {sums}
+      %start = math.sqrt %counts : {sums}
+      %total = linalg.reduce {{ arith.addf }} ins(%a : {x}) outs(%start : {sums}) dimensions = [1]
+      %column = tensor.expand_shape %total [[0, 1]] output_shape [%rows, 1] : {sums} into {kept}
+      %r0 = linalg.reduce {{ arith.addf }} ins(%column : {kept}) outs(%start : {sums})
+          dimensions = [1]
+      %empty = tensor.empty(%rows) : {x}
+      %spread = linalg.broadcast ins(%r0 : {sums}) outs(%empty : {x}) dimensions = [1]
+      %r1 = arith.subf %a, %spread : {x}"""
+    (a,) = normal("f32", (9, 40))
+    run = tirx.run(function([x], [sums, x], body), [a], outputs=2)
+    assert len(run.kernels) == 1
+    assert_close(run.outputs[0], a.sum(1) + 6, "f32")
+    assert_close(run.outputs[1], a - a.sum(1, keepdims=True) - 6, "f32")
+
+
+@pytest.mark.parametrize(
+    ("declared", "shape"),
+    [
+        ("90x7x300", (90, 7, 300)),
+        ("50001x3", (50001, 3)),
+        ("?", (9001,)),
+        ("?x?", (5, 0)),
+        ("?x0x9", (5, 0, 9)),
+    ],
+)
+def test_sum_of_a_whole_array_is_a_tree(tirx, declared, shape):
+    x, y = f"tensor<{declared}xi32>", "tensor<i32>"
+    body = f"""%r0 = linalg.reduce {{ arith.muli }} ins(%a : {x}) outs(%b : {y})
+        dimensions = {list(range(len(shape)))}"""
+    # Every odd factor changes the wrapped product, and so would a zero from the padding.
+    a = 2 * np.random.default_rng(0).integers(1, 999, shape, np.int32) + 1
+    run = tirx.run(function([x, y], [y], body), [a, np.array(3, np.int32)], sms=8)
+    assert len(run.kernels) == 2
+    assert run.output == a.prod(dtype=np.int32, initial=3)

@@ -34,7 +34,7 @@ foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
     lib/transforms lib/conversion lib/emit tools/common tools/tirx-opt tools/tirx-run
     tools/library tools/mlir-plugin
-    test/e2e test/lit test/runtime test/sim test/unit)
+    test/e2e test/lit test/python test/runtime test/sim test/unit)
   add_subdirectory(${folder})
 endforeach()
 if(NOT TIRX_SANITIZE) # an interpreter cannot load a sanitized extension

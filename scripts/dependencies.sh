@@ -125,6 +125,9 @@ install_wheels() {
 ensure_python() {
   ensure_environment "$venv" scripts/requirements.txt
   export PATH=$PATH:$venv/bin
+  local headers='import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+  "$venv/bin/python" -c "$headers" 2>/dev/null || install_debian_packages python3-dev ||
+    fail "the Python package needs Python's headers; install them"
   have cmake || install_wheels cmake==3.31.6
   have ninja || install_wheels ninja==1.11.1.4
 }

@@ -2,7 +2,10 @@
 
 from tirx._native import version as __version__
 from tirx.errors import ArgumentError, CompileError, CompileWarning, Error, LaunchError
+from tirx.frontends import from_jax, from_torch
 from tirx.function import Program, compile
+from tirx.torch_ops import torch_op
+from tirx.tuning import autotune
 
 __all__ = [
     "ArgumentError",
@@ -12,5 +15,9 @@ __all__ = [
     "LaunchError",
     "Program",
     "__version__",
+    "autotune",
     "compile",
+    "from_jax",
+    "from_torch",
+    "torch_op",
 ]

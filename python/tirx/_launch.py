@@ -11,7 +11,7 @@ from tirx._runtime import ELEMENT_NUMBERS, Device, Executable, Operand, View
 from tirx.errors import ArgumentError, LaunchError
 
 Value = Array | bool | int | float | None
-_KEPT_ALIGNMENT = 16  # a copy is as aligned for TMA as the original
+KEPT_ALIGNMENT = 16  # a copy is as aligned for TMA as the original
 
 
 def refuse(name: str, problem: object) -> NoReturn:
@@ -66,13 +66,20 @@ def naming(names: Sequence[str], is_check: bool = False) -> Iterator[None]:
         fail(names, str(error), is_check)
 
 
+def check(
+    executable: Executable, names: Sequence[str], values: Sequence[Value]
+) -> tuple[list[View], int, list[tuple[int, ...]]]:
+    """The arguments' views, the workspace's size and the results' shapes."""
+    image = executable.image
+    views = [view_of(*each) for each in zip(names, image.arguments, values, strict=True)]
+    with naming(names, is_check=True):
+        return views, executable.workspace_size(views), image.result_shapes(views)
+
+
 def run(executable: Executable, names: Sequence[str], values: Sequence[Value]) -> list[Any]:
     """Returns the results."""
     image, like = executable.image, leading_array(names, values)
-    views = [view_of(*each) for each in zip(names, image.arguments, values, strict=True)]
-    with naming(names, is_check=True):
-        workspace_size = executable.workspace_size(views)
-        shapes = image.result_shapes(views)
+    views, workspace_size, shapes = check(executable, names, values)
     allocate = like.framework.allocator(like) if like else _arrays.allocate_numpy
     results = [
         _allocate(allocate, shape, result.element)
@@ -148,7 +155,7 @@ def _place(device: Device, memory: contextlib.ExitStack, arrays: list[Array]) ->
         if groups and start < groups[-1][1]:
             start, earlier_end, earlier = groups.pop()
             end, members = max(end, earlier_end), earlier + members
-        groups.append((start - start % _KEPT_ALIGNMENT, end, members))
+        groups.append((start - start % KEPT_ALIGNMENT, end, members))
     places: dict[int, int] = {}
     for start, end, members in groups:
         block = device.allocate(end - start)

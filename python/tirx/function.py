@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack, overload
 
 from tirx import _cache, _compiler, _driver, _launch, _native, _runtime
 from tirx._arrays import Array
-from tirx._runtime import Executable, Image, Operand
+from tirx._runtime import Device, Executable, Image, Operand
 from tirx.errors import ArgumentError, CompileError, CompileWarning
 
 REQUIRED = ...
@@ -110,6 +110,13 @@ class Launchable(_native.Launcher):
     def _choose(self, values: Sequence[Any]) -> "Program":
         raise NotImplementedError
 
+    def _choose_without_running(self, values: Sequence[Any]) -> "Program":
+        """A program with the right signature, for arrays that may have no memory."""
+        return self._choose(values)
+
+    def _source_for(self, values: Sequence[Any]) -> str | bytes:
+        raise NotImplementedError
+
     def _match(self, arguments: Sequence[Any], keywords: Mapping[str, Any] | None) -> list[Any]:
         """Each parameter's argument."""
         names = [parameter.name for parameter in self.parameters]
@@ -135,7 +142,8 @@ class Launchable(_native.Launcher):
         pairs = enumerate(zip(self.parameters, values, strict=True))
         return [i for i, (p, value) in pairs if p.kind != "constant" and value is not None]
 
-    def _load(self, values: Sequence[Any]) -> tuple[Executable, list[str], list[int]]:
+    def _operands(self, values: Sequence[Any]) -> tuple[list[str], list[Any], int | None]:
+        """The names and the values that the compiled program takes, and its GPU."""
         positions = self._passed(values)
         names = [self.parameters[position].name for position in positions]
         passed = [values[position] for position in positions]
@@ -144,21 +152,26 @@ class Launchable(_native.Launcher):
         if like and gpu is not None and device == "sim":
             name = next(n for n, value in zip(names, passed, strict=True) if value is like)
             _launch.refuse(name, f"it is on {like.place}, but the simulator takes CPU arrays")
-        gpu = 0 if gpu is None and device == "cuda" else gpu
-        return self._choose(values)._executable(gpu), names, positions
+        return names, passed, 0 if gpu is None and device == "cuda" else gpu
+
+    def _open(self, gpu: int | None) -> Device:
+        if gpu is not None:
+            return _runtime.gpu(gpu)
+        return _runtime.simulator(self.options.get("seed", 0), self.options.get("sms") or 0)
 
     def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         values = self._bind(arguments, keywords)
-        executable, names, positions = self._load(values)
-        results = _launch.run(executable, names, [values[position] for position in positions])
+        names, passed, gpu = self._operands(values)
+        results = _launch.run(self._choose(values)._executable(gpu), names, passed)
         return tuple(results) if len(results) > 1 else results[0] if results else None
 
     def _prepare(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None
     ) -> tuple[int, int, bytes, Callable[..., Any], Callable[[bytes], Any]] | None:
         values = self._bind(arguments, keywords)
-        executable, names, positions = self._load(values)
-        like = next(value for value in values if isinstance(value, Array))
+        names, passed, gpu = self._operands(values)
+        executable, positions = self._choose(values)._executable(gpu), self._passed(values)
+        like = next(value for value in passed if isinstance(value, Array))
         allocate, fail = like.framework.allocator(like), functools.partial(_launch.fail, names)
         return executable.image.address, executable.address, bytes(positions), allocate, fail
 
@@ -182,7 +195,7 @@ class Program(Launchable):
         self.arch = image.arch
         self.arguments: tuple[Operand, ...] = image.arguments
         self.results: tuple[Operand, ...] = image.results
-        self._signature = image
+        self._signature = image  # any image serves for the shapes of results
         super().__init__(image.entry, [Parameter(each.name) for each in image.arguments], options)
 
     def with_options(self, **options: Unpack[Options]) -> "Program":
@@ -222,21 +235,28 @@ class Program(Launchable):
     def _choose(self, values: Sequence[Any]) -> "Program":
         return self
 
+    def _source_for(self, values: Sequence[Any]) -> str | bytes:
+        return self.source
+
     def _passed(self, values: Sequence[Any]) -> list[int]:
         return list(range(len(values)))
+
+    def _image_for(self, device: Device) -> tuple[Image, str]:
+        if device.arch:
+            return self._image("cubin", device.arch)
+        return self._image("ptx", self._default_arch)
 
     def _executable(self, gpu: int | None) -> Executable:
         if gpu in self._executables:
             return self._executables[gpu]
+        device = self._open(gpu)
+        image, digest = self._image_for(device)
         if gpu is None:
-            seed, sms = self.options.get("seed", 0), self.options.get("sms") or 0
-            image, _ = self._image("ptx", self._default_arch)
-            executable = Executable(image, _runtime.simulator(seed, sms))
+            executable = Executable(image, device)
         else:
-            image, digest = self._image("cubin", _runtime.gpu(gpu).arch)
             with _loading:
                 if (gpu, digest) not in _on_gpus:
-                    _on_gpus[gpu, digest] = Executable(image, _runtime.gpu(gpu))
+                    _on_gpus[gpu, digest] = Executable(image, device)
             executable = _on_gpus[gpu, digest]
         return self._executables.setdefault(gpu, executable)
 
@@ -267,6 +287,9 @@ class Function(Launchable):
 
     def with_options(self, **options: Unpack[Options]) -> "Function":
         return Function(self.name, self.parameters, self._generate, **(self.options | options))
+
+    def _source_for(self, values: Sequence[Any]) -> str:
+        return self._generate(tuple(map(type_of, self.parameters, values)))
 
     def _choose(self, values: Sequence[Any]) -> Program:
         types = tuple(map(type_of, self.parameters, values))

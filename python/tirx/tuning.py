@@ -1,0 +1,255 @@
+"""Chooses among schedules and constants by running them."""
+
+import dataclasses
+import functools
+import json
+import os
+import statistics
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+from tirx import _arrays, _cache, _compiler, _driver
+from tirx._arrays import Array
+from tirx._runtime import Device, Executable
+from tirx.errors import ArgumentError, CompileError, CompileWarning, Error
+from tirx.function import REQUIRED, Launchable, Options, Program, key_of, type_of
+
+if TYPE_CHECKING:
+    from tirx._trials import Outputs
+
+RECORD_VERSION = 1
+_ROUNDS = 15
+
+
+@dataclasses.dataclass
+class Trial:
+    """How a candidate fared. The simulator gives no times."""
+
+    candidate: str
+    problem: str | None = None
+    microseconds: float | None = None
+    is_chosen: bool = False
+
+
+class Tuned(Launchable):
+    """What `autotune` returns."""
+
+    def __init__(
+        self,
+        target: Launchable,
+        candidates: Sequence[Mapping[str, Any]],
+        reference: Callable[..., Any] | None,
+        tolerance: float | None,
+        progress: bool,
+    ) -> None:
+        tuned = {name for candidate in candidates for name in candidate} - {"schedule"}
+        constants = {p.name: p.default for p in target.parameters if p.kind == "constant"}
+        if not candidates:
+            raise ValueError("autotune needs at least one candidate")
+        for name in sorted(tuned):
+            if name not in constants:
+                raise ArgumentError(f"'{name}' is not 'schedule' or a constant of '{target.name}'")
+            if constants[name] is REQUIRED and not all(name in each for each in candidates):
+                raise ArgumentError(f"'{name}' has no default, so every candidate must give it")
+        parameters = [
+            parameter._replace(kind="shaped") if parameter.kind == "value" else parameter
+            for parameter in target.parameters
+            if parameter.name not in tuned
+        ]
+        super().__init__(target.name, parameters, target.options)
+        self._target, self._candidates = target, [dict(each) for each in candidates]
+        self._reference, self._tolerance, self._progress = reference, tolerance, progress
+        self._choices: dict[object, tuple[Program, list[Trial]]] = {}
+        self._variant = functools.cache(self._make_variant)
+
+    def with_options(self, **options: Unpack[Options]) -> "Tuned":
+        target = self._target.with_options(**options)
+        return Tuned(target, self._candidates, self._reference, self._tolerance, self._progress)
+
+    def trials(self, /, *arguments: Any, **keywords: Any) -> list[Trial]:
+        """The record behind the choice for this call, in the candidates' order."""
+        return self._choice(self._bind(arguments, keywords))[1]
+
+    def _make_variant(self, index: int) -> Launchable:
+        schedule = self._candidates[index].get("schedule")
+        return self._target if schedule is None else self._target.with_options(schedule=schedule)
+
+    def _complete(self, index: int, values: Sequence[Any]) -> list[Any]:
+        """The target's values under a candidate."""
+        given = dict(zip((each.name for each in self.parameters), values, strict=True))
+        given = self._candidates[index] | given
+        return [given.get(each.name, each.default) for each in self._target.parameters]
+
+    def _program(self, index: int, values: Sequence[Any]) -> Program:
+        return self._variant(index)._choose(self._complete(index, values))
+
+    def _passed(self, values: Sequence[Any]) -> list[int]:
+        is_fixed = isinstance(self._target, Program)
+        return self._target._passed(values) if is_fixed else super()._passed(values)
+
+    def _choose(self, values: Sequence[Any]) -> Program:
+        return self._choice(values)[0]
+
+    def _choose_without_running(self, values: Sequence[Any]) -> Program:
+        for index in range(len(self._candidates) - 1):
+            try:
+                return self._program(index, values)
+            except CompileError:
+                continue
+        return self._program(len(self._candidates) - 1, values)
+
+    def _choice(self, values: Sequence[Any]) -> tuple[Program, list[Trial]]:
+        _, passed, gpu = self._operands(values)
+        key = gpu, key_of(self.parameters, tuple(map(type_of, self.parameters, values)))
+        if key not in self._choices:
+            device = self._open(gpu)
+            record = _cache.get(
+                self._record_key(device, values, passed), lambda: self._tune(device, gpu, values)
+            )
+            trials = [Trial(**each) for each in json.loads(record)["trials"]]
+            index = next(index for index, trial in enumerate(trials) if trial.is_chosen)
+            self._choices.setdefault(key, (self._program(index, values), trials))
+        return self._choices[key]
+
+    def _record_key(self, device: Device, values: Sequence[Any], passed: Sequence[Any]) -> str:
+        parts: list[str | bytes] = [f"tuning {RECORD_VERSION}", _compiler.identity(), device.name]
+        parts += [repr((a.element, a.shape, a.unit_axis)) for a in passed if isinstance(a, Array)]
+        reference = getattr(self._reference, "__qualname__", self._reference is not None)
+        parts.append(repr((sorted(self.options.items()), self._tolerance, reference)))
+        for index, candidate in enumerate(self._candidates):
+            parts.append(repr(candidate.get("schedule")))
+            try:
+                parts.append(self._target._source_for(self._complete(index, values)))
+            except CompileError as error:
+                parts.append(str(error))
+        return _cache.key_of(*parts)
+
+    def _say(self, text: str) -> None:
+        if self._progress:
+            print(f"tirx: tuning {self.name}: {text}", file=sys.stderr, flush=True)
+
+    def _tune(self, device: Device, gpu: int | None, values: Sequence[Any]) -> bytes:
+        from tirx import _trials
+
+        trials = [
+            Trial(" ".join(f"{name}={value}" for name, value in each.items()) or "default")
+            for each in self._candidates
+        ]
+        programs = self._compile_all(device, values, trials)
+        names, passed, _ = self._operands(values)
+        with _trials.Bench(device, names, passed) as bench:
+            # Each group of candidates that agree, with the outputs of its first.
+            groups: list[tuple[Outputs, list[int]]] = []
+            if self._reference:
+                groups.append((self._expected(self._reference, values), []))
+            launches, failures = {}, []
+            for index, program in programs.items():
+                self._say(f"checking {index + 1}/{len(trials)}, {trials[index].candidate}")
+                try:
+                    executable = Executable(program._image_for(device)[0], device)
+                    outputs, launches[index] = bench.run(executable)
+                except Error as error:
+                    trials[index].problem = str(error)
+                    failures.append(error)
+                    continue
+                tolerance = self._tolerance
+                if tolerance is None:
+                    operands = program.arguments + program.results
+                    tolerance = _trials.tolerance_of([each.element for each in operands])
+                agreeing = (g for g in groups if _trials.difference(outputs, g[0]) <= tolerance)
+                if group := next(agreeing, None):
+                    group[1].append(index)
+                else:
+                    groups.append((outputs, [index]))
+            if failures and not launches and all(isinstance(e, ArgumentError) for e in failures):
+                raise failures[0]
+            right = self._judge([members for _, members in groups], trials)
+            if gpu is not None:
+                with _driver.stopwatch(gpu) as measure:
+                    # Rounds interleave the candidates, so that a drifting clock favours none.
+                    rounds = [[measure(launches[i]) for i in right] for _ in range(_ROUNDS)]
+                for index, times in zip(right, zip(*rounds, strict=True), strict=True):
+                    trials[index].microseconds = statistics.median(times)
+        min((trials[i] for i in right), key=lambda each: each.microseconds or 0).is_chosen = True
+        for trial in trials:
+            self._say(_describe(trial))
+        record = {"version": RECORD_VERSION, "trials": list(map(dataclasses.asdict, trials))}
+        return json.dumps(record).encode()
+
+    def _compile_all(
+        self, device: Device, values: Sequence[Any], trials: list[Trial]
+    ) -> dict[int, Program]:
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        def compile_one(index: int) -> Program:
+            program = self._program(index, values)
+            program._image_for(device)
+            return program
+
+        programs = {}
+        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        try:
+            with warnings.catch_warnings(action="ignore", category=CompileWarning):
+                futures = {pool.submit(compile_one, index): index for index in range(len(trials))}
+                for done, future in enumerate(as_completed(futures), 1):
+                    self._say(f"compiled {done}/{len(trials)}")
+                    try:
+                        programs[futures[future]] = future.result()
+                    except CompileError as error:
+                        trials[futures[future]].problem = str(error)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return dict(sorted(programs.items()))
+
+    def _expected(self, reference: Callable[..., Any], values: Sequence[Any]) -> "Outputs":
+        from tirx import _trials
+
+        returned = reference(*(v.value if isinstance(v, Array) else v for v in values))
+        expected = []
+        for each in returned if isinstance(returned, tuple | list) else [returned]:
+            array = _arrays.read(each)
+            if not isinstance(array, Array):
+                raise TypeError(f"the reference must return arrays, not {type(each).__name__}")
+            expected.append(_trials.to_numpy(array))
+        return expected
+
+    def _judge(self, groups: list[list[int]], trials: list[Trial]) -> list[int]:
+        """The candidates that agree with the reference, or else with the most others."""
+        right = groups[0] if self._reference else max(groups, key=len, default=[])
+        is_tie = not self._reference and [len(each) for each in groups].count(len(right)) > 1
+        witness = "the reference" if self._reference else "that of other candidates"
+        for group in groups:
+            for index in group if is_tie or group is not right else []:
+                trials[index].problem = f"its result differs from {witness}"
+        if is_tie or not right:
+            advice = "; pass a reference to tell which is" if is_tie else ""
+            lines = (f"  {each.candidate}: {each.problem}" for each in trials)
+            raise Error("\n".join([f"no candidate of '{self.name}' is right{advice}", *lines]))
+        return right
+
+
+def _describe(trial: Trial) -> str:
+    if trial.problem:
+        return f"{trial.candidate}: dropped: {trial.problem.splitlines()[0]}"
+    outcome = "right" if trial.microseconds is None else f"{trial.microseconds:.1f} us"
+    return f"{trial.candidate}: {outcome}{', chosen' if trial.is_chosen else ''}"
+
+
+def autotune(
+    function: Launchable,
+    candidates: Sequence[Mapping[str, Any]],
+    *,
+    reference: Callable[..., Any] | None = None,
+    tolerance: float | None = None,
+    progress: bool = True,
+) -> Tuned:
+    """Runs the fastest right candidate, which it finds at the first call with each set of shapes.
+
+    A candidate gives a "schedule", constants of `function`, or both. `reference` takes a call's
+    arguments, and returns the results and then what the written arguments should hold.
+    """
+    if not isinstance(function, Launchable) or isinstance(function, Tuned):
+        raise TypeError(f"expected a kernel or a compiled program, got {function!r}")
+    return Tuned(function, candidates, reference, tolerance, progress)

@@ -47,7 +47,7 @@ void tirx_lodge_operands(tirx_run *run, MlirOperation launch, tirx_schedule *sch
 
 void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule) {
   TIRX_EACH (handoff, *schedule) {
-    if (!is_operand(run->arena, handoff) ||
+    if (handoff->host || !is_operand(run->arena, handoff) ||
         tirx_schedule_fits(run, launch, schedule, TIRX_SPACE_TENSOR))
       continue;
     MlirValue buffer = tirx_result(handoff->allocs.items[0], 0);

@@ -21,6 +21,14 @@ def test_softmax_attention(tirx, heads, length):
     assert_close(run.output, causal_attention(q, k, v), "bf16")
 
 
+@pytest.mark.parametrize(("seed", "sms"), [(1, 1), (2, 3), (3, 5)])
+def test_softmax_attention_in_any_order(tirx, seed, sms):
+    """On sm_100a, five tiles go in twos unless each has an SM."""
+    q, k, v = normal("bf16", *[(1, 520, 128)] * 3, seed=seed)
+    run = tirx.run(EXAMPLES / "softmax_attention.mlir", [q, k, v], seed=seed, sms=sms)
+    assert_close(run.output, causal_attention(q, k, v), "bf16")
+
+
 @pytest.mark.parametrize(("heads", "length"), [(1, 1), (3, 400)])
 def test_linear_attention(tirx, heads, length):
     q, k, v = normal("bf16", *[(heads, length, 128)] * 3)

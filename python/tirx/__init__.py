@@ -4,6 +4,7 @@ from tirx._native import version as __version__
 from tirx.errors import ArgumentError, CompileError, CompileWarning, Error, LaunchError
 from tirx.frontends import from_jax, from_torch
 from tirx.function import Program, compile
+from tirx.language.decorator import Kernel, kernel
 from tirx.torch_ops import torch_op
 from tirx.tuning import autotune
 
@@ -12,6 +13,7 @@ __all__ = [
     "CompileError",
     "CompileWarning",
     "Error",
+    "Kernel",
     "LaunchError",
     "Program",
     "__version__",
@@ -19,5 +21,6 @@ __all__ = [
     "compile",
     "from_jax",
     "from_torch",
+    "kernel",
     "torch_op",
 ]

@@ -138,11 +138,12 @@ static footprint footprint_of(const tirx_plan_binding *binding, const tirx_plan_
 static bool certainly_overlap(footprint left, footprint right) {
   if (!left.span || !right.span)
     return false;
-  if (left.address > right.address)
-    return certainly_overlap(right, left);
+  // Not a tail call with the two swapped, which clang 22 lets overwrite the caller's structs.
+  const footprint *first = left.address <= right.address ? &left : &right;
+  const footprint *later = first == &left ? &right : &left;
   // The later one's first byte is its own, and so is every byte of a buffer without gaps.
-  return left.address == right.address ||
-         (left.span == left.bytes && right.address - left.address < left.span);
+  return first->address == later->address ||
+         (first->span == first->bytes && later->address - first->address < first->span);
 }
 
 static const tirx_plan_binding *binding_at(const tirx_plan *plan, uint32_t index) {

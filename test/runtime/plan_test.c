@@ -209,6 +209,15 @@ static void test_written_buffers_must_not_overlap(void) {
   }
 }
 
+static void test_buffers_that_are_only_read_may_be_the_same(void) {
+  const char *text = HEADER "buffer %a i8 [4]\nbuffer %b i8 [4]\nresult %y i8 [4]";
+  tirx_view same[] = {{address, TIRX_ELEMENT_I8, 1, SIZES(4)},
+                      {address, TIRX_ELEMENT_I8, 1, SIZES(4)}};
+  tirx_view y = {address + 16, TIRX_ELEMENT_I8, 1, SIZES(4)};
+  outcome unused;
+  CHECK_FAILS(evaluate(text, (tirx_call){same, 2, &y, 1}, false, &unused), NULL);
+}
+
 static void test_launches_are_held_to_the_driver_limits(void) {
 #define LAUNCH(parameters) HEADER KERNEL "launch k grid [1 1 1] parameters [" parameters "]"
 #define MAP(rest)                                                                                  \
@@ -263,6 +272,7 @@ int main(void) {
   test_workspace_allows_for_any_address();
   test_wrong_arguments_are_named();
   test_written_buffers_must_not_overlap();
+  test_buffers_that_are_only_read_may_be_the_same();
   test_launches_are_held_to_the_driver_limits();
   test_large_plans();
   return 0;

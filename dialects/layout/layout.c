@@ -278,14 +278,14 @@ static bool suits(const tirx_layout *layout, tirx_layout_storage storage, const 
 static bool verify_shape(MlirAttribute payload, bool is_encoding, intptr_t rank,
                          const int64_t *extents, tirx_short_text *out_reason) {
   tirx_shape shape = {.rank = (int)rank};
-  bool is_tile = rank <= TIRX_MAX_RANK;
+  bool is_tile = rank <= TIRX_MAX_TILE_RANK + 1;
   for (intptr_t d = 0; is_tile && d < rank; d++) {
     shape.extents[d] = extents[d];
     is_tile = extents[d] > 0;
   }
   if (!is_tile) {
     snprintf(out_reason->text, sizeof out_reason->text,
-             "a layout needs a static, non-empty shape of rank at most %d", TIRX_MAX_RANK);
+             "a layout needs a static, non-empty shape of rank at most %d", TIRX_MAX_TILE_RANK + 1);
     return false;
   }
   tirx_layout layout = decode(payload);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // A ring of tiles has one more dimension than they do.
-enum { MAX_TILE_RANK = TIRX_MAX_RANK - 1, MAX_TILE_ELEMENTS = 1 << 30 };
+enum { MAX_TILE_ELEMENTS = 1 << 30 };
 
 bool tirx_type_is_element(MlirType type) {
   if (!mlirTypeIsAInteger(type))
@@ -29,7 +29,7 @@ static bool has_tile_shape(MlirType type, int max_rank) {
 }
 
 static bool is_tile(MlirType type) {
-  if (!mlirTypeIsARankedTensor(type) || !has_tile_shape(type, MAX_TILE_RANK))
+  if (!mlirTypeIsARankedTensor(type) || !has_tile_shape(type, TIRX_MAX_TILE_RANK))
     return false;
   MlirAttribute encoding = mlirRankedTensorTypeGetEncoding(type);
   return mlirAttributeIsNull(encoding) || tirx_attr_is_layout(encoding);
@@ -48,7 +48,8 @@ static bool is_global(MlirType type) {
 }
 
 static bool is_buffer(MlirType type) {
-  return tirx_memref_space(type) != TIRX_SPACE_GLOBAL && has_tile_shape(type, TIRX_MAX_RANK) &&
+  return tirx_memref_space(type) != TIRX_SPACE_GLOBAL &&
+         has_tile_shape(type, TIRX_MAX_TILE_RANK + 1) &&
          (states_no_layout(type) || tirx_attr_is_layout(mlirMemRefTypeGetLayout(type)));
 }
 

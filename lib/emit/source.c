@@ -3,9 +3,19 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_NESTING = 500, MAX_RESULT_DIGITS = 6 };
+enum {
+  MAX_NESTING = 500,
+  MAX_RESULT_DIGITS = 6,
+  MAX_SHAPE_LENGTH = 1024,
+  MAX_AFFINE_LENGTH = 16384
+};
 static const char too_deep[] = "brackets are nested more than 500 deep";
 static const char huge_result[] = "a result number has more than 6 digits";
+static const char long_shape[] = "a shape or a number is longer than 1024 characters";
+static const char long_affine[] = "an affine map or set is longer than 16384 characters";
+static const char wide_text[] = "this is UTF-16 or UTF-32; save the file as UTF-8";
+static const char not_ascii[] = "characters outside ASCII may stand only in comments and between "
+                                "quotes, as in @\"name\"; this one may be an invisible space";
 static const char bad_array[] = "an array<...> holds integers or floats, such as i64 or f32";
 
 static bool has_at(MlirStringRef text, size_t position, const char *word) {
@@ -41,6 +51,27 @@ static bool opens_huge_result(MlirStringRef text, size_t hash) {
   return digits > MAX_RESULT_DIGITS;
 }
 
+// MLIR takes quadratic time for a shape, and for an affine expression.
+static bool opens_long_shape(MlirStringRef text, size_t start) {
+  static const char symbols[] = "0123456789?x";
+  if (start > 0 && strchr(symbols, text.data[start - 1]))
+    return false;
+  size_t end = start;
+  while (end < text.length && end - start <= MAX_SHAPE_LENGTH && text.data[end] &&
+         strchr(symbols, text.data[end]))
+    end++;
+  return end - start > MAX_SHAPE_LENGTH;
+}
+
+static bool opens_long_affine(MlirStringRef text, size_t start) {
+  if (!has_at(text, start, "affine_map<") && !has_at(text, start, "affine_set<"))
+    return false;
+  for (size_t i = start; i < text.length && i - start <= MAX_AFFINE_LENGTH; i++)
+    if (text.data[i] == '>' && text.data[i - 1] != '-' && !has_at(text, i, ">="))
+      return false;
+  return text.length - start > MAX_AFFINE_LENGTH;
+}
+
 // The end of the string or comment that begins at `position`, or else `position`.
 static size_t skip_prose(MlirStringRef text, size_t position) {
   bool is_string = text.data[position] == '"';
@@ -55,10 +86,18 @@ static size_t skip_prose(MlirStringRef text, size_t position) {
 }
 
 static const char *find_hazard(MlirStringRef text, size_t *out_position) {
+  if (has_at(text, 0, "\xFF\xFE") || has_at(text, 0, "\xFE\xFF"))
+    return wide_text;
   int depth = 0;
   for (size_t i = 0; i < text.length; i = skip_prose(text, i) + 1) {
     char next = text.data[i];
     *out_position = i;
+    if (!isascii((unsigned char)next))
+      return not_ascii;
+    if ((isdigit((unsigned char)next) || next == '?') && opens_long_shape(text, i))
+      return long_shape;
+    if (next == 'a' && opens_long_affine(text, i))
+      return long_affine;
     if (next == '<' && opens_bad_array(text, i))
       return bad_array;
     if (next == '#' && opens_huge_result(text, i))

@@ -14,7 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TIRX_MAX_RANK = 6, TIRX_MAX_DIGITS = 24, TIRX_MAX_REPLICAS = 12, TIRX_WARP_LANES = 32 };
+enum { TIRX_MAX_RANK = 8, TIRX_MAX_TILE_RANK = 5 };
+enum { TIRX_MAX_DIGITS = 24, TIRX_MAX_REPLICAS = 12, TIRX_WARP_LANES = 32 };
 
 typedef enum {
   TIRX_AXIS_REGISTER,

@@ -23,9 +23,9 @@ typedef struct {
 static MlirValue create_ring(tirx_builder *top, MlirOperation alloc, int64_t depth) {
   MlirType type = tirx_type(tirx_result(alloc, 0));
   tirx_shape slot_shape = tirx_shape_of(type), shape = {slot_shape.rank + 1, {depth}};
-  if (shape.rank > TIRX_MAX_RANK)
+  if (shape.rank > TIRX_MAX_TILE_RANK + 1)
     tirx_fail(top->run, alloc, "a buffer that is handed over may have %d dimensions",
-              TIRX_MAX_RANK - 1);
+              TIRX_MAX_TILE_RANK);
   memcpy(&shape.extents[1], slot_shape.extents, sizeof(int64_t) * (size_t)slot_shape.rank);
   tirx_space space = tirx_memref_space(type);
   tirx_layout slot = tirx_layout_of(type), layout = slot;

@@ -223,15 +223,13 @@ static void hold_streams(tirx_run *run, MlirOperation function, tirx_ops *out_ho
   }
 }
 
-static bool has_only_user(MlirValue value, MlirOperation op) {
-  for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr; use = mlirOpOperandGetNextUse(use))
-    if (mlirOpOperandGetOwner(use).ptr != op.ptr)
-      return false;
-  return true;
-}
-
-// Cuts each tree of producers into pieces that are light enough.
+// A producer merges only into an op that has taken in all its users, and so its last one. Those
+// trees are cut into pieces that are light enough.
 static void hold_heavy_producers(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
+  tirx_map last_users = {0};
+  TIRX_EACH (op, generics)
+    for (intptr_t i = 0; i < tirx_generic_input_count(*op); ++i)
+      tirx_map_set(run->arena, &last_users, tirx_operand(*op, i).ptr, op->ptr);
   tirx_map weights = {0}; // Of an op, with all that may merge into it.
   TIRX_EACH (op, generics) {
     int64_t *weight = TIRX_NEW(run->arena, int64_t, 1);
@@ -239,7 +237,7 @@ static void hold_heavy_producers(tirx_run *run, tirx_ops generics, tirx_ops *out
     for (intptr_t i = 0; i < tirx_generic_input_count(*op); ++i) {
       MlirValue input = tirx_operand(*op, i);
       const int64_t *merged = tirx_map_get(&weights, input.ptr);
-      if (!merged || !has_only_user(input, *op))
+      if (!merged || tirx_map_get(&last_users, input.ptr) != op->ptr)
         continue;
       if (*weight + *merged > TIRX_MAX_FUSED_WEIGHT)
         hold(run, input, out_holds);

@@ -3,6 +3,7 @@
 #include "transforms/frontend/decompose.h"
 #include "transforms/frontend/dynamic_shapes.h"
 #include "transforms/frontend/generic.h"
+#include "transforms/frontend/limits.h"
 #include "transforms/frontend/sizes.h"
 #include "transforms/frontend/torch_ops.h"
 #include "transforms/passes.h"
@@ -86,9 +87,11 @@ static void normalize_module(tirx_run *run) {
   if (functions.count == 0)
     tirx_fail(run, run->module, "the module defines no func.func to compile");
   MlirOperation entry = choose_entry(run, functions);
+  tirx_check_call_limits(run, entry);
   isolate_entry(run, entry);
   if (!tirx_is_array_program(entry))
     return;
+  tirx_check_array_limits(run, entry);
   tirx_inline_globals(run, entry);
   tirx_drop_signs(run, entry);
   // Next to tile ops, arithmetic on tensors is arithmetic on tiles.

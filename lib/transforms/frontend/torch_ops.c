@@ -257,9 +257,6 @@ void tirx_decompose_torch_ops(tirx_run *run, MlirOperation function) {
     // Backwards, so that an op goes before any that holds it.
     for (intptr_t j = ops.count - 1; j >= 0; --j) {
       tirx_require_array_types(run, ops.items[j]);
-      if (tirx_rank(tirx_result(ops.items[j], 0)) == TIRX_MAX_LOOPS)
-        tirx_fail(run, ops.items[j], "'%s' takes a rank of at most %d", rules[i].name,
-                  TIRX_MAX_LOOPS - 1);
       tirx_builder b = tirx_before(run, ops.items[j]);
       rules[i].replace_results(&b, ops.items[j]);
       mlirOperationDestroy(ops.items[j]);

@@ -10,9 +10,10 @@ static void check_type(tirx_run *run, MlirOperation op, MlirType type) {
     tirx_fail(run, op,
               "a kernel cannot compute with %s; the supported elements are " TIRX_ELEMENT_NAMES,
               tirx_type_text(type).text);
-  if (mlirTypeIsAShaped(type) && mlirShapedTypeGetRank(type) > TIRX_MAX_RANK - is_tile)
+  if (mlirTypeIsAShaped(type) &&
+      mlirShapedTypeGetRank(type) > (is_tile ? TIRX_MAX_TILE_RANK : TIRX_MAX_RANK))
     tirx_fail(run, op, "%s has too many dimensions: a tile may have %d, and a memref %d",
-              tirx_type_text(type).text, TIRX_MAX_RANK - 1, TIRX_MAX_RANK);
+              tirx_type_text(type).text, TIRX_MAX_TILE_RANK, TIRX_MAX_RANK);
   if (!is_tile)
     return;
   tirx_shape shape = tirx_shape_of(type);

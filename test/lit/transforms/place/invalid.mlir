@@ -41,10 +41,10 @@ func.func @tile_of_rank_6() {
 
 // -----
 
-func.func @memref_of_rank_7(%a: memref<1x1x1x1x1x1x1xi32>, %i: index) {
+func.func @memref_of_rank_9(%a: memref<1x1x1x1x1x1x1x1x1xi32>, %i: index) {
   tile.launch "k" {
     // expected-error @+1 {{has too many dimensions}}
-    %x = tile.load %a[%i, %i, %i, %i, %i, %i, %i] : memref<1x1x1x1x1x1x1xi32> -> tensor<i32>
+    %x = tile.load %a[%i, %i, %i, %i, %i, %i, %i, %i, %i] : memref<1x1x1x1x1x1x1x1x1xi32> -> tensor<i32>
   }
   return
 }

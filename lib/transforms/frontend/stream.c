@@ -5,7 +5,7 @@
 
 enum { MAX_DEPENDENTS = 256, MAX_GRID_AXES = 7 };
 
-// Scores reach few products. A residual connection reaches those of all later layers.
+// Scores reach few ops and few products. A residual connection reaches those of all later layers.
 enum { MAX_CANDIDATES = 2 };
 
 static bool is_in(const tirx_map *ops, MlirOperation op) { return tirx_map_get(ops, op.ptr); }
@@ -239,6 +239,8 @@ static tirx_stream *find_stream(tirx_run *run, MlirOperation dot, MlirOperation 
   if (!tirx_is_product(dot) || !tirx_can_trace(dot))
     return NULL;
   tirx_ops dependents = find_dependents(run->arena, dot, (MlirOperation){0});
+  if (dependents.count >= MAX_DEPENDENTS)
+    return NULL;
   bool is_exponential = false;
   int products = 0;
   TIRX_EACH (op, dependents) {

@@ -53,8 +53,9 @@ class Case:
 
 
 def list_cases() -> list[Case]:
-    import tirx
     import torch
+
+    import tirx
 
     matmul = importlib.import_module("fused_matmul").matmul
     attention = importlib.import_module("causal_attention").attention

@@ -1,6 +1,8 @@
 """Python's operators on tiles and scalars, with NumPy's meaning."""
 
-from tirx.language import conversion, dtypes, integers
+import operator
+
+from tirx.language import conversion, dtypes, functions, integers
 from tirx.language.builder import builder
 from tirx.language.dtypes import PYTHON_BOOL, PYTHON_INT, DType
 from tirx.language.tile import Operand, Tile
@@ -46,25 +48,37 @@ def binary(symbol: str, left: Operand, right: Operand) -> Tile:
     return result
 
 
-def _comparison_dtype(left: Operand, right: Operand) -> DType:
-    """A Python int is compared exactly, also where the other side's type cannot hold it."""
-    dtype = conversion.common_dtype(left, right)
-    for value in (left, right):
-        if dtype.is_integer and dtype.bits < 64 and conversion.dtype_of(value) == PYTHON_INT:
-            return dtypes.int64 if isinstance(value, Tile) or not dtype.holds(int(value)) else dtype
-    return dtype
-
-
 def _compare(relation: str, left: Operand, right: Operand) -> Tile:
-    a, b = conversion.aligned([left, right], _comparison_dtype(left, right))
+    """Integers are compared exactly, also where neither type holds the other side."""
+    types = [conversion.dtype_of(left), conversion.dtype_of(right)]
+    if not all(dtype.is_integer for dtype in types) or types[0] == types[1]:
+        return _compare_as(conversion.common_dtype(left, right), relation, left, right)
+    holds, shape = (
+        getattr(operator, relation),
+        conversion.shape_of(left) or conversion.shape_of(right),
+    )
+    for value, other, extremes in ((left, types[1], (left, 0)), (right, types[0], (0, right))):
+        if type(value) is int:
+            if other.holds(value):
+                return _compare_as(other, relation, left, right)
+            return conversion.constant(holds(*extremes), dtypes.bool_, shape)
+    if dtypes.uint64 in types and any(dtype.kind == "int" for dtype in types):
+        signed, extremes = (left, (-1, 0)) if types[0].kind == "int" else (right, (0, -1))
+        as_unsigned = _compare_as(dtypes.uint64, relation, *map(conversion.as_tile, (left, right)))
+        return functions.where(signed < 0, holds(*extremes), as_unsigned)
+    return _compare_as(dtypes.promote(*map(dtypes.strong, types)), relation, left, right)
+
+
+def _compare_as(dtype: DType, relation: str, left: Operand, right: Operand) -> Tile:
+    a, b = conversion.aligned([left, right], dtype)
     if a.dtype.is_float:
         op = f"cmpf {'u' if relation == 'ne' else 'o'}{relation}"
     elif relation in ("eq", "ne"):
         op = f"cmpi {relation}"
     else:
         op = f"cmpi {'s' if a.dtype.kind == 'int' else 'u'}{relation}"
-    dtype = PYTHON_BOOL if a.dtype.is_weak else dtypes.bool_
-    return conversion.emit(f"arith.{op}, {a._name}, {b._name} : {a._type}", dtype, a.shape)
+    truth = PYTHON_BOOL if a.dtype.is_weak else dtypes.bool_
+    return conversion.emit(f"arith.{op}, {a._name}, {b._name} : {a._type}", truth, a.shape)
 
 
 def _filled(value: float, like: Tile) -> Tile:

@@ -59,6 +59,25 @@ def test_torch_mlirs_op_gives_zeros_for_a_masked_row(tirx):
     assert len(run.kernels) == 1
 
 
+def test_a_constant_mask_is_computed_from_indices(tirx):
+    q, k, v = normal("f16", (20, 16), (24, 16), (24, 16))
+    rows, columns = np.indices((30, 40))
+    band = np.where((columns <= rows) & (columns > rows - 9), 0, -np.inf).astype("f2")
+    source = f"""
+    !q = tensor<20x16xf16>
+    !k = tensor<24x16xf16>
+    !mask = tensor<20x24xf16>
+    func.func @main(%q: !q, %k: !k, %v: !k) -> !q {{
+      %all = arith.constant dense<"0x{band.tobytes().hex()}"> : tensor<30x40xf16>
+      %mask = tensor.extract_slice %all[5, 2] [20, 24] [1, 1] : tensor<30x40xf16> to !mask
+      %out = tm_tensor.attention ins(%q, %k, %v, %mask : !q, !k, !k, !mask) outs(%q : !q) -> !q
+      return %out : !q
+    }}"""
+    weights = np.exp(q @ k.T / 4 + band[5:25, 2:26])
+    assert_close(tirx.run(source, [q, k, v]).output, weights @ v / weights.sum(1)[:, None], "f16")
+    assert "memref.global" not in tirx.emit(source, "tile").read_text()
+
+
 def test_drawn_program(tirx, attention_seed):
     program = Attention.drawn(attention_seed)
     assert len(program.check(tirx, program.arguments(attention_seed))) <= 2, program

@@ -309,6 +309,7 @@ static void fuse_module(tirx_run *run) {
   tirx_fuse_streams(run, function);
   fuse_producers(run, function);
   expand_selections(run, function);
+  tirx_mend_streams(run, function);
   tirx_form_groups(run, function, generics_on_tensors(run, function));
 }
 

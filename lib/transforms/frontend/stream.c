@@ -1,6 +1,8 @@
 // Finds the ops that make up a stream, and the axes of its tiles.
 #include "transforms/frontend/stream.h"
 
+#include "transforms/frontend/constant_masks.h"
+
 #include <stdlib.h>
 
 enum { MAX_DEPENDENTS = 256, MAX_GRID_AXES = 7 };
@@ -259,6 +261,9 @@ static tirx_stream *find_stream(tirx_run *run, MlirOperation dot, MlirOperation 
 tirx_stream *tirx_stream_of(tirx_run *run, MlirOperation group) {
   if (!tirx_is(group, "scf.execute_region"))
     return NULL;
+  TIRX_EACH_OP (op, tirx_body(group, 0))
+    if (!tirx_can_trace(op) && !tirx_op_is_effect_free(op))
+      return NULL;
   TIRX_EACH_OP (op, tirx_body(group, 0)) {
     tirx_stream *stream = find_stream(run, op, group);
     if (stream)
@@ -268,7 +273,7 @@ tirx_stream *tirx_stream_of(tirx_run *run, MlirOperation group) {
 }
 
 // Members are copied, because a mask or a broadcast may have other users as well.
-static MlirOperation enclose(tirx_run *run, const tirx_stream *s) {
+static void enclose(tirx_run *run, const tirx_stream *s) {
   MlirType *types = TIRX_NEW(run->arena, MlirType, s->results.count);
   MlirValue *yielded = TIRX_NEW(run->arena, MlirValue, s->results.count);
   for (intptr_t i = 0; i < s->results.count; ++i)
@@ -286,39 +291,56 @@ static MlirOperation enclose(tirx_run *run, const tirx_stream *s) {
     mlirValueReplaceAllUsesOfWith(s->results.items[i].tensor, tirx_result(group, i));
   }
   tirx_op(&inside, "scf.yield", s->results.count, yielded);
-  for (intptr_t i = s->members.count - 1; i >= 0; --i)
-    if (tirx_op_is_trivially_dead(s->members.items[i]))
-      mlirOperationDestroy(s->members.items[i]);
-  return group;
 }
 
+// A constant, and the generic that stands for it while streams are found.
 typedef struct {
-  tirx_arena *arena;
-  tirx_map taken;
-  MlirOperation dot;
-} stream_search;
-
-static void enclose_stream_from(tirx_run *scratch, void *user_data) {
-  stream_search *search = user_data;
-  const tirx_stream *stream = find_stream(scratch, search->dot, (MlirOperation){0});
-  if (!stream)
-    return;
-  TIRX_EACH (member, stream->members)
-    tirx_map_set(search->arena, &search->taken, member->ptr, member->ptr);
-  enclose(scratch, stream);
-}
+  MlirValue stored, computed;
+} stand_in;
 
 void tirx_fuse_streams(tirx_run *run, MlirOperation function) {
-  if (!has_exponential(run->arena, function))
-    return;
   tirx_ops products = {0};
   TIRX_EACH_OP (op, tirx_body(function, 0))
     if (tirx_is_product(op))
       TIRX_PUSH(run->arena, &products, op);
-  stream_search search = {run->arena};
+  if (products.count < 2 || !has_exponential(run->arena, function))
+    return;
+  TIRX_LIST(stand_in) constants = {0};
+  // Backwards, so that a slice still sees its constant.
+  for (MlirOperation op = tirx_block_last_op(tirx_body(function, 0)); op.ptr;
+       op = tirx_op_previous(op)) {
+    MlirValue computed = tirx_result_count(op) == 1 ? tirx_compute_constant(run, tirx_result(op, 0))
+                                                    : (MlirValue){0};
+    if (!computed.ptr)
+      continue;
+    mlirValueReplaceAllUsesOfWith(tirx_result(op, 0), computed);
+    TIRX_PUSH(run->arena, &constants, (stand_in){tirx_result(op, 0), computed});
+  }
+  tirx_map taken = {0};
   TIRX_EACH (product, products) {
-    search.dot = *product;
-    if (!is_in(&search.taken, *product))
-      tirx_with_scratch(run, enclose_stream_from, &search);
+    const tirx_stream *stream =
+        is_in(&taken, *product) ? NULL : find_stream(run, *product, (MlirOperation){0});
+    if (!stream)
+      continue;
+    TIRX_EACH (member, stream->members)
+      tirx_map_set(run->arena, &taken, member->ptr, member->ptr);
+    enclose(run, stream);
+  }
+  TIRX_EACH (constant, constants)
+    mlirValueReplaceAllUsesOfWith(constant->computed, constant->stored);
+  tirx_erase_dead(run->arena, function);
+}
+
+void tirx_mend_streams(tirx_run *run, MlirOperation function) {
+  tirx_ops groups = tirx_collect(run->arena, function, "scf.execute_region");
+  TIRX_EACH (group, groups) {
+    if (tirx_stream_of(run, *group))
+      continue;
+    tirx_builder b = tirx_before(run, *group);
+    tirx_ops ops = tirx_collect(run->arena, *group, NULL);
+    TIRX_EACH (op, ops)
+      if (tirx_is_reshape(*op) && tirx_parent(*op).ptr == group->ptr &&
+          tirx_operand_count(*op) == 1 && !tirx_is_defined_in(tirx_operand(*op, 0), *group))
+        tirx_move(&b, *op);
   }
 }

@@ -59,6 +59,8 @@ typedef struct {
 
 // Encloses the ops of each stream in an scf.execute_region.
 void tirx_fuse_streams(tirx_run *run, MlirOperation function);
+// Moves out the reshapes at a stream's start that upstream has made too fine to be followed.
+void tirx_mend_streams(tirx_run *run, MlirOperation function);
 // The stream that such a region is, or NULL.
 tirx_stream *tirx_stream_of(tirx_run *run, MlirOperation group);
 // Builds its launches, and gives the buffer of each of the region's results.

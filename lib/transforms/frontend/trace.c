@@ -17,10 +17,7 @@ static int64_t size_of(MlirValue tensor, int dimension) {
   return mlirShapedTypeGetDimSize(tirx_type(tensor), dimension);
 }
 
-static bool is_reshape(MlirOperation op) {
-  return tirx_is(op, "tensor.expand_shape") || tirx_is(op, "tensor.collapse_shape") ||
-         tirx_is(op, "tensor.cast");
-}
+static bool is_view(MlirOperation op) { return tirx_is_reshape(op) || tirx_is(op, "tensor.cast"); }
 
 bool tirx_is_product(MlirOperation op) {
   return tirx_is_generic(op) && tirx_generic_reductions(op) && tirx_generic_input_count(op) > 1;
@@ -64,9 +61,9 @@ static bool has_traceable_types(MlirOperation op) {
 }
 
 bool tirx_can_trace(MlirOperation op) {
-  if (!(is_reshape(op) || tirx_is_generic(op)) || !has_traceable_types(op))
+  if (!(is_view(op) || tirx_is_generic(op)) || !has_traceable_types(op))
     return false;
-  if (is_reshape(op))
+  if (is_view(op))
     return true;
   if (tirx_generic_loop_count(op) > TIRX_MAX_LOOPS || tirx_result_count(op) == 0)
     return false;
@@ -83,13 +80,6 @@ bool tirx_can_trace(MlirOperation op) {
 }
 
 //===-- Which ops to follow -----------------------------------------------------------------===//
-
-static int count_long_dimensions(MlirValue tensor) {
-  int count = 0;
-  for (int d = 0; d < tirx_rank(tensor); ++d)
-    count += size_of(tensor, d) != 1;
-  return count;
-}
 
 // Whether an extract in a generic broadcasts: it covers a dimension, or takes its only element.
 static bool is_broadcast(MlirOperation extract) {
@@ -116,8 +106,9 @@ static MlirValue cheap_source(MlirOperation op) {
   if (!tirx_can_trace(op))
     return source;
   // Other expansions are views already, and their own dimensions bound a tile.
-  if (is_reshape(op))
-    return count_long_dimensions(tirx_result(op, 0)) <= count_long_dimensions(tirx_operand(op, 0))
+  if (is_view(op))
+    return tirx_long_dimension_count(tirx_result(op, 0)) <=
+                   tirx_long_dimension_count(tirx_operand(op, 0))
                ? tirx_operand(op, 0)
                : source;
   if (tirx_generic_reductions(op))
@@ -166,7 +157,7 @@ static bool should_follow(const tirx_tracer *t, MlirValue tensor, policy how) {
     return true;
   if (how == FOLLOW_CHEAP)
     return is_cheap(tensor);
-  return tirx_can_trace(op) && (is_reshape(op) || !tirx_generic_reductions(op));
+  return tirx_can_trace(op) && (is_view(op) || !tirx_generic_reductions(op));
 }
 
 //===-- Reshapes ----------------------------------------------------------------------------===//
@@ -409,6 +400,8 @@ static formula trace_reduction(iteration *at, intptr_t output) {
   for (int other = 0; other < tirx_generic_loop_count(at->op); ++other)
     if (!at->loops[other] || (!is_dot && tirx_formula_varies(at->loops[other], TIRX_KEY_AXIS)))
       return NULL;
+  if (is_dot)
+    pool->extents[TIRX_DEPTH_AXIS] = tirx_generic_extent(at->op, loop);
   at->loops[loop] = tirx_formula_axis(pool, is_dot ? TIRX_DEPTH_AXIS : TIRX_KEY_AXIS);
   formula term = trace_scalar(at, tirx_operand(step, term_is_second));
   if (!term)
@@ -421,7 +414,6 @@ static formula trace_reduction(iteration *at, intptr_t output) {
                                                .count = 1, .operands = {term}});
   } else if (tirx_is(step, "arith.addf")) {
     total = make_dot(pool, term);
-    pool->extents[TIRX_DEPTH_AXIS] = tirx_generic_extent(at->op, loop);
     at->how = FOLLOW_ALL;
   }
   return tirx_formula_binary(pool, tirx_op_name(step), total, trace_operand(at, operand));
@@ -465,13 +457,13 @@ static formula trace(tirx_tracer *t, MlirValue tensor, const formula *subscripts
   MlirOperation op = tirx_definition(tensor);
   formula inner[TIRX_MAX_LOOPS];
   if (!should_follow(t, tensor, how) || !tirx_can_trace(op) ||
-      (is_reshape(op) && !cross_reshape(t, op, false, subscripts, inner)))
+      (is_view(op) && !cross_reshape(t, op, false, subscripts, inner)))
     return read_tensor(t, TIRX_FORMULA_ELEMENT, tensor, subscripts);
   if (t->depth == MAX_DEPTH || t->followed.count >= MAX_FOLLOWED)
     return NULL;
   ++t->depth;
-  place.formula = is_reshape(op) ? trace(t, tirx_operand(op, 0), inner, how)
-                                 : trace_generic(t, tensor, subscripts, how);
+  place.formula = is_view(op) ? trace(t, tirx_operand(op, 0), inner, how)
+                              : trace_generic(t, tensor, subscripts, how);
   --t->depth;
   if (place.formula) {
     tirx_traced *stored = TIRX_NEW(t->pool->run->arena, tirx_traced, 1);
@@ -516,7 +508,7 @@ const tirx_formula *tirx_trace_user(tirx_tracer *tracer, MlirOperation op) {
       continue;
     formula subscripts[TIRX_MAX_LOOPS];
     MlirValue result = tirx_result(op, 0);
-    if (is_reshape(op))
+    if (is_view(op))
       return cross_reshape(tracer, op, true, place->subscripts, subscripts)
                  ? trace(tracer, result, subscripts, FOLLOW_CHEAP)
                  : NULL;

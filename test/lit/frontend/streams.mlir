@@ -131,3 +131,22 @@ func.func @not_streams(%q: !t, %k: !t, %v: !t) -> (!t, !t, !t) {
   %second = linalg.matmul ins(%r, %v : !t, !t) outs(%zeros : !t) -> !t
   return %p, %first, %second : !t, !t, !t
 }
+
+// -----
+
+// Keys whose head is made of pairs are read through a view, as a matrix.
+// CHECK-LABEL: func.func @pairs
+// CHECK:         math.tanh
+// CHECK:         %[[KEYS:.*]] = memref.collapse_shape
+// CHECK:         tile.load %[[KEYS]][{{.*}} -> tensor<128x64xf16>
+// CHECK:         math.exp2
+!pairs = tensor<2x4x256x32x2xf16>
+!heads = tensor<2x4x256x64xf16>
+!t = tensor<8x256x64xf16>
+func.func @pairs(%q: !t, %pairs: !pairs, %v: !t) -> !t {
+  %heads = tensor.collapse_shape %pairs [[0], [1], [2], [3, 4]] : !pairs into !heads
+  %bent = math.tanh %heads : !heads
+  %k = tensor.collapse_shape %bent [[0, 1], [2], [3]] : !heads into !t
+  %out = tm_tensor.attention ins(%q, %k, %v : !t, !t, !t) outs(%q : !t) -> !t
+  return %out : !t
+}

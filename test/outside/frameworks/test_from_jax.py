@@ -120,7 +120,19 @@ def convolutions(x, kernel):
     )
 
 
+def attention(queries, **options):
+    def attend(q, k, v, lengths):
+        return jax.nn.dot_product_attention(
+            q, k, v, key_value_seq_lengths=lengths, return_residual=True, **options
+        )
+
+    k = normal(2, 600, 2, 32)
+    return export(attend, normal(2, queries, 4, 32), k, k[:, ::-1], np.array([590, 70], np.int32))
+
+
 PROGRAMS = {
+    "attention_window": lambda: attention(300, is_causal=True, local_window_size=(100, 0)),
+    "attention_decode": lambda: attention(1),
     "mlp": lambda: with_constant_weights(jax_models.mlp, normal(37, 48)),
     "mlp_bf16": lambda: with_weights_as_arguments(
         jax_models.mlp, normal(37, 48), jnp.bfloat16, "bf16"

@@ -128,7 +128,17 @@ def tensor_functions(x):
     )
 
 
+def eager_attention(x):
+    q, k, v = x.unflatten(-1, (3, 2, 40)).permute(2, 0, 3, 1, 4)
+    scores = (q @ k.transpose(-1, -2) * 0.125).float()
+    scores = scores + torch.full(scores.shape[-2:], torch.finfo(scores.dtype).min).triu(1)
+    return (scores.softmax(-1).to(v.dtype) @ v).transpose(1, 2).flatten(2), scores.logsumexp(-1)
+
+
 PROGRAMS = {
+    "eager_attention": lambda: export(
+        Function(eager_attention), torch.randn(2, 200, 240).half(), element="f16"
+    ),
     "mlp": mlp,
     "mlp_bf16": lambda: mlp(torch.bfloat16, "bf16"),
     "residual_block": residual_block,

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from harness import assert_close, normal
+from references import softmax
 from test_linalg import function
 
 
@@ -91,3 +92,29 @@ def test_sum_of_a_whole_array_is_a_tree(tirx, declared, shape):
     run = tirx.run(function([x, y], [y], body), [a, np.array(3, np.int32)], sms=8)
     assert len(run.kernels) == 2
     assert run.output == a.prod(dtype=np.int32, initial=3)
+
+
+def test_rows_of_a_regrouped_argument_are_one_kernel(tirx):
+    x, flat, rows = "tensor<3x10x6xf32>", "tensor<180xf32>", "tensor<6x30xf32>"
+    body = f"""
+      %flat = tensor.collapse_shape %a [[0, 1, 2]] : {x} into {flat}
+      %rows = tensor.expand_shape %flat [[0, 1]] output_shape [6, 30] : {flat} into {rows}
+      %empty = tensor.empty() : {rows}
+      %r0 = linalg.softmax dimension(1) ins(%rows : {rows}) outs(%empty : {rows}) -> {rows}"""
+    (a,) = normal("f32", (3, 10, 6))
+    run = tirx.run(function([x], [rows], body), [a], views={"arg0": "transposed"})
+    assert len(run.kernels) == 1
+    assert_close(run.output, softmax(a.reshape(6, 30)), "f32")
+
+
+def test_result_is_sized_by_a_view_of_a_later_one(tirx):
+    x, y = "tensor<?x17xf32>", "tensor<?x1x17xf32>"
+    body = f"""
+      %c0 = arith.constant 0 : index
+      %rows = tensor.dim %a, %c0 : {x}
+      %r1 = arith.negf %a : {x}
+      %r0 = tensor.expand_shape %r1 [[0], [1, 2]] output_shape [%rows, 1, 17] : {x} into {y}"""
+    (a,) = normal("f32", (5, 17))
+    run = tirx.run(function([x], [y, x], body), [a], outputs=2)
+    np.testing.assert_array_equal(run.outputs[0], -a[:, None])
+    np.testing.assert_array_equal(run.outputs[1], -a)

@@ -101,3 +101,21 @@ def test_long_rows_move_in_vectors_without_spills(tirx):
 
 def test_vector_needs_powers_of_two(tirx):
     assert "powers of two" in tirx.refusal(Layer("add", (8, 8), "f32").source(), "vector=3x8")
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        {"arg0": "offset=1"},
+        {"arg0": "pitch=512", "result0": "pitch=512"},  # tirx-run checks the bytes between rows.
+        {"arg0": f"pitch={2**30}", "result0": f"pitch={2**30}"},
+    ],
+    ids=["unaligned", "ragged_view", "past_32_bits"],
+)
+def test_rows_in_views(tirx, views):
+    check(tirx, Layer("layernorm", (3, 466), "bf16"), views=views)
+
+
+@pytest.mark.parametrize("sizes", [(0, 9), (9, 0), (1, 1)])
+def test_empty_and_single_rows(tirx, sizes):
+    check(tirx, Layer("softmax", sizes, "f32", dynamic=True))

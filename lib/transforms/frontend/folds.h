@@ -9,5 +9,4 @@ void tirx_fold_uniform_ops(tirx_run *run, MlirOperation function);
 // Reshapes that only add dimensions of one element become indexing, and if `also_dropping`, those
 // that drop some. A reduction over one element becomes a parallel op.
 void tirx_fold_unit_dimensions(tirx_run *run, MlirOperation function, bool also_dropping);
-
 #endif

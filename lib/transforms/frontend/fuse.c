@@ -2,6 +2,7 @@
 #include "transforms/frontend/folds.h"
 #include "transforms/frontend/groups.h"
 #include "transforms/frontend/kernel.h"
+#include "transforms/frontend/reshapes.h"
 #include "transforms/frontend/selection.h"
 #include "transforms/frontend/stream.h"
 #include "transforms/passes.h"
@@ -46,15 +47,6 @@ static void duplicate_cheap_ops(tirx_run *run, tirx_ops generics) {
     if (tirx_generic_copied(op).ptr || only_widens(op))
       duplicate(run, op);
   }
-}
-
-// An argument's strides are unknown, so merging its dimensions would take a copy. With one user,
-// upstream splits that user's loops instead.
-static void duplicate_flattened_arguments(tirx_run *run, MlirOperation function) {
-  tirx_ops collapses = tirx_collect(run->arena, function, "tensor.collapse_shape");
-  TIRX_EACH (op, collapses)
-    if (mlirValueIsABlockArgument(tirx_operand(*op, 0)))
-      duplicate(run, *op);
 }
 
 typedef struct {
@@ -255,7 +247,6 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   tirx_fold_unit_dimensions(run, function, false);
   tirx_erase_dead(run->arena, function);
   duplicate_cheap_ops(run, generics_on_tensors(run, function));
-  duplicate_flattened_arguments(run, function);
   tirx_ops holds = {0};
   tirx_ops generics = generics_on_tensors(run, function);
   hold_epilogues(run, generics, &holds);
@@ -307,6 +298,7 @@ static void fuse_module(tirx_run *run) {
   if (!function.ptr || generics_on_tensors(run, function).count == 0)
     return;
   tirx_fuse_streams(run, function);
+  tirx_sink_reshapes(run, function);
   fuse_producers(run, function);
   expand_selections(run, function);
   tirx_mend_streams(run, function);

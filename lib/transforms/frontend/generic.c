@@ -33,7 +33,7 @@ bool tirx_is_array_program(MlirOperation function) {
     if (tirx_is_only_for_arrays(op) || tirx_is(op, "scf.execute_region"))
       return true;
     for (intptr_t i = 0; tirx_is(op, "func.return") && i < tirx_operand_count(op); ++i)
-      if (!tirx_is_memref(tirx_operand(op, i)))
+      if (!tirx_is_memref(tirx_operand(op, i)) || mlirValueIsABlockArgument(tirx_operand(op, i)))
         return true;
   }
   return false;

@@ -10,7 +10,6 @@ static const tirx_target targets[] = {
      .shared_bytes = INT64_C(227) * 1024,
      .tensor_columns = 512,
      .has_launch_control = true,
-     .has_float_pairs = true,
      .mma = TIRX_MMA_TCGEN05,
      .mma_rows = 128},
     {.name = "sm_90a",

@@ -41,7 +41,6 @@ typedef struct {
   int64_t shared_bytes;    // That one CTA may use.
   int tensor_columns;      // Of tensor memory; 0 where there is none.
   bool has_launch_control; // 9.7.13.17
-  bool has_float_pairs;    // 9.7.3.3: f32x2.
   tirx_mma_family mma;
   int mma_rows; // M of one instruction (9.7.15.2, 9.7.16.2.1).
 } tirx_target;

@@ -7,10 +7,13 @@
 func.func @main(%factors: memref<128xf32>, %i: index, %flag: i1) {
   // Of a thread's 16 elements, two pairs go to the polynomial.
   // CHECK-LABEL: llvm.func @polynomial(
-  // CHECK-COUNT-12: ex2.approx
+  // CHECK-COUNT-6: ex2.approx
   // CHECK-NOT: ex2.approx
-  // CHECK-COUNT-6: fma.rz.ftz.f32x2
-  // CHECK-NOT: {{ex2.approx|fma.rz}}
+  // CHECK-COUNT-6: llvm.intr.fma
+  // CHECK-COUNT-6: ex2.approx
+  // CHECK-NOT: ex2.approx
+  // CHECK-COUNT-6: llvm.intr.fma
+  // CHECK-NOT: {{ex2.approx|llvm.intr.fma}}
   tile.launch "polynomial" stage allocated warps 4 tensor_columns 32 {
     %sums = tile.alloc offset 0 : !sums
     %x = tile.read %sums : !sums -> !rows

@@ -58,7 +58,7 @@ def hopper_gemm(a: tl.Array, b: tl.Array) -> tl.Array:
                 total = tl.zeros((BM, BN), tl.float32)
                 for _ in range(0, a.shape[1], BK):
                     slot = operands.wait()
-                    total = tl.dot(a_ring[slot], b_ring[slot], total, dispatch="wgmma")
+                    total += a_ring[slot] @ b_ring[slot]
                     operands.release(slot)
                 tl.store(c, corner(c, tile), total)
     return c

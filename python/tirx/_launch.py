@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from tirx import _arrays, _native
+from tirx import _arrays, _diagnostics, _native
 from tirx._arrays import Array
 from tirx._runtime import ELEMENT_NUMBERS, Device, Executable, Operand, View
 from tirx.errors import ArgumentError, LaunchError
@@ -52,7 +52,7 @@ def fail(names: Sequence[str], message: str | bytes, is_check: bool = False) -> 
     """Raises the runtime's error, with the caller's names for its `arg0`, `arg1` and so on."""
     text = message if isinstance(message, str) else message.decode(errors="replace")
     if not is_check and not text.startswith(("argument ", "result ", "'")):
-        raise LaunchError(text) from None
+        raise LaunchError(_diagnostics.with_lines(text)) from None
     renamed = {f"arg{index}": name for index, name in enumerate(names)}
     text = re.sub(r"\barg\d+\b", lambda found: renamed.get(found[0], found[0]), text)
     raise ArgumentError(re.sub(r"^argument \d+ \(('.*?')\)", r"argument \1", text)) from None

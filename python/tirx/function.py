@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack, overload
 
-from tirx import _cache, _compiler, _driver, _launch, _native, _runtime
+from tirx import _cache, _compiler, _diagnostics, _driver, _launch, _native, _runtime
 from tirx._arrays import Array
 from tirx._runtime import Device, Executable, Image, Operand
 from tirx.errors import ArgumentError, CompileError, CompileWarning
@@ -295,7 +295,11 @@ class Function(Launchable):
         types = tuple(map(type_of, self.parameters, values))
         key = key_of(self.parameters, types)
         if key not in self._programs:
-            program = Program(self._generate(types), f"<{self.name}>", self.options)
+            source, filename = self._generate(types), f"<{self.name}>"
+            try:
+                program = Program(source, filename, self.options)
+            except CompileError as error:
+                raise CompileError(_diagnostics.in_python(str(error), filename, source)) from None
             self._programs.setdefault(key, program)
         return self._programs[key]
 

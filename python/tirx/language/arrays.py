@@ -1,5 +1,6 @@
 """Arrays in global memory: loads, stores, gathers and scatters."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -33,6 +34,10 @@ class Array:
     def shape(self) -> tuple[Any, ...]:
         """Python ints, which are constants only where the size is known when compiling."""
         return tuple(self._size(d) if s is None else s for d, s in enumerate(self._sizes))
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
 
     def _size(self, axis: int) -> Tile:
         text = f"memref.dim {self._name}, {conversion.as_index(axis)._name} : {self._type}"

@@ -42,6 +42,7 @@ class Builder:
         # What encloses the next op: "if", "loop", "grid", "launch", "role" or "per_thread".
         self.scopes: list[str] = []
         self.source, self.node = source, node
+        self.last_return = node
         self.callers: list[Position] = []
         self.target = ""  # The variable being assigned, which names buffers and channels.
         self.grid: list[tuple[object, object, object]] = []  # Each axis's index, size and step.

@@ -164,6 +164,7 @@ _BUILTINS: dict[object, Callable[..., Any]] = {
     int: _python_number(dtypes.PYTHON_INT),
     float: _python_number(dtypes.PYTHON_FLOAT),
     bool: control.truth,
+    round: lambda x: _python_number(dtypes.PYTHON_INT)(functions.rint(x)),
     len: _len,
     any: _any,
     all: lambda values: control.negation(_any([control.negation(x) for x in values])),
@@ -197,6 +198,8 @@ def call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, list | dict | set) and function.__name__ not in _READING_METHODS:
         raise TypeError(f"a kernel cannot change a {conversion.described(owner)}; build another")
+    if is_run_time and type(function).__name__ in ("ufunc", "_ArrayFunctionDispatcher"):
+        raise TypeError(f"NumPy's {function.__name__} takes only constants; use tirx.language")
     if is_run_time and any(function is builtin for builtin in _BUILTINS):
         function = _BUILTINS[function]
     return function(*arguments, **keywords)

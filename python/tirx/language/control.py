@@ -58,7 +58,7 @@ def _branch_form(name: str, paths: list[Variables]) -> Any:
     for path, other in (paths, paths[::-1]):
         if name not in path:
             if name == RESULT or path.get(SKIPS) is True:
-                return merging.opened(other[name])
+                return merging.alone(other[name], f"only numbers leave the branch at line {line}")
             return Undefined(f"only one branch of line {line} assigns it; give it a value before")
     conflict = f"its type depends on the branch at line {line}: {{}} or {{}}"
     return merging.join(paths[0][name], paths[1][name], conflict)
@@ -122,7 +122,7 @@ def _settle(
             after = body(_filled(forms, names) | RUNNING) | {SKIPS: False}
             joined = {name: merging.join(forms[name], after[name], conflict) for name in forms}
             if RESULT in after:
-                result = merging.opened(after[RESULT])
+                result = merging.alone(after[RESULT], f"only numbers leave the loop at line {line}")
                 joined[RESULT] = merging.join(forms.get(RESULT, result), result, conflict)
             if _outline(joined) == _outline(forms):
                 b.op(f"scf.yield{_operands(_contents(forms, after))}")

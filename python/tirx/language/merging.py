@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tirx.language import conversion, dtypes
+from tirx.language.arrays import Array
 from tirx.language.dtypes import DType
 from tirx.language.tile import Shape, Tile, type_text
 
@@ -56,6 +57,18 @@ def opened(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return _like(value, [opened(item) for item in value])
     return _slot(value) or value
+
+
+def alone(value: Any, reason: str) -> Any:
+    """The form of a value that only one path has, which cannot refer to that path's ops."""
+
+    def can_leave(form: Any) -> bool:
+        if isinstance(form, tuple | list):
+            return all(map(can_leave, form))
+        return isinstance(form, Slot | Undefined | Array | DType | str | None)
+
+    form = opened(value)
+    return form if can_leave(form) else Undefined(reason)
 
 
 def _join_slots(a: Slot, b: Slot) -> Slot:

@@ -1,13 +1,12 @@
 """Finds the syntax tree of a function, and quotes places in it."""
 
 import ast
-import inspect
 import linecache
-import tokenize
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
+from tirx._diagnostics import quote
 from tirx.errors import CompileError
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -33,11 +32,9 @@ class Position(NamedTuple):
 
     def report(self, severity: str, message: str) -> str:
         """In the form of the compiler's own diagnostics."""
-        text = self.source.lines[self.line - 1].rstrip()
-        before = text.encode()[: self.column - 1].decode()
-        indent = "".join(c if c == "\t" else " " for c in before)
         place = f"{self.source.file}:{self.line}:{self.column}"
-        return f"{place}: {severity}: {message}\n{text}\n{indent}^"
+        quoted = quote(self.source.lines[self.line - 1], self.column)
+        return "\n".join([f"{place}: {severity}: {message}", *quoted])
 
 
 def read_source(function: FunctionType) -> Source:
@@ -56,7 +53,7 @@ def read_source(function: FunctionType) -> Source:
 def parse(code: CodeType, source: Source) -> Definition:
     try:
         found = (_find_lambda if code.co_name == "<lambda>" else _find_def)(code, source)
-    except (SyntaxError, IndexError, tokenize.TokenError):
+    except (SyntaxError, IndexError):
         found = None
     place = f"{source.file}:{code.co_firstlineno}"
     if isinstance(found, ast.AsyncFunctionDef):
@@ -68,10 +65,25 @@ def parse(code: CodeType, source: Source) -> Definition:
     return found
 
 
+def _header_line(source: Source, first: int) -> int:
+    """The line of the `def`, behind any decorators."""
+    lines = enumerate(source.lines[first - 1 :], first)
+    return next((n for n, line in lines if line.split()[:1] in (["def"], ["async"])), first)
+
+
+def _continues(line: str, head: str) -> bool:
+    rest = line.lstrip()
+    return rest[:1] in ("", "#", ")", "]") or len(line) - len(rest) > len(head) - len(head.lstrip())
+
+
 def _find_def(code: CodeType, source: Source) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
     # Only its own lines are parsed, since the file may be long. A header keeps their columns.
     first = code.co_firstlineno
-    text = "".join(inspect.getblock(source.lines[first - 1 :]))
+    last = max(end or start or first for start, end, _, _ in code.co_positions())
+    last = max(last, _header_line(source, first))
+    while last < len(source.lines) and _continues(source.lines[last], source.lines[first - 1]):
+        last += 1  # Statements such as a dead branch leave no code.
+    text = "".join(source.lines[first - 1 : last])
     is_indented = text[0].isspace()
     header = "\n" * (first - 2) + "if 1:\n" if is_indented else "\n" * (first - 1)
     node = ast.parse(header + text).body[0]

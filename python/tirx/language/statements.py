@@ -123,6 +123,7 @@ def _leave(frame: Frame, node: ast.Break | ast.Continue | ast.Return) -> None:
         raise SyntaxError(f"'{keyword}' cannot leave a grid; 'continue' ends this program")
     if isinstance(node, ast.Return):
         frame.variables[RESULT] = node.value and expressions.evaluate(frame, node.value)
+        builder().last_return = node
     stops = not isinstance(node, ast.Continue)
     frame.variables |= {SKIPS: True, STOPS: stops, RETURNS: is_return}
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias, Union
 
+from tirx.language.builder import builder
 from tirx.language.dtypes import DType
 
 Shape: TypeAlias = tuple[int, ...]
@@ -54,6 +56,10 @@ class Tile:
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def T(self) -> Tile:
@@ -106,6 +112,7 @@ class Tile:
         return self.shape[0]
 
     def __index__(self) -> int:
+        builder()  # A helper that was tried as ordinary Python is translated instead.
         raise TypeError(
             f"a compile-time constant is needed here, not a {self}; annotate a parameter with "
             "tl.constexpr, or use the functions of tirx.language"

@@ -54,7 +54,10 @@ def _function(b: Builder, kernel: Helper, types: Mapping[str, object]) -> str:
         for value in values.values()
         if isinstance(value, Tile | Array)
     ]
-    results = _results(b, kernel.run(values))
+    returned = kernel.run(values)
+    b.node = kernel.node if returned is None else b.last_return
+    results = _results(b, returned)
+    b.node = kernel.node
     operands = f" {listed([r._name for r in results])} : {listed([r._type for r in results])}"
     b.op("return" + (operands if results else ""))
     header = f"func.func @{quoted(b.name)}({listed(parameters)})"

@@ -103,20 +103,33 @@ static bool can_signal(tirx_kernel *k, MlirOperation op) {
          tirx_element_bytes(tirx_type(scratch)) == TIRX_WORD_BYTES;
 }
 
-// Sets up the mbarriers of this reduction and of those after it, as far as there is room.
+// Whether the kernel cannot have used the cluster's barrier before `op`.
+static bool is_first_meeting(tirx_kernel *k, MlirOperation op) {
+  bool is_first = !tirx_integer(k->launch, "tensor_columns", 0);
+  for (op = tirx_op_previous(op); op.ptr && is_first; op = tirx_op_previous(op))
+    is_first = mlirOperationGetNumRegions(op) == 0 && !tirx_has(op, "cluster") &&
+               !tirx_text_is(op, "scope", "cluster") && !tirx_is(op, "tile.inline_ptx");
+  return is_first;
+}
+
+// Sets up the mbarriers of this reduction and of those after it, as far as there is room. If it
+// can, it does so as the kernel starts, and the CTAs meet while their rows load.
 static void create_signals(tirx_kernel *k, tirx_builder *b, MlirOperation first) {
+  tirx_builder early =
+      is_first_meeting(k, first) ? tirx_after(k->run, tirx_definition(k->shared)) : *b;
   for (MlirOperation op = first; op.ptr; op = tirx_next(op)) {
     int64_t offset = tirx_round_up(k->shared_end, TIRX_MBARRIER_BYTES);
     if (!can_signal(k, op) || offset + TIRX_MBARRIER_BYTES > k->run->target->shared_bytes)
       continue;
     k->shared_end = offset + TIRX_MBARRIER_BYTES;
-    MlirValue mbarrier = tirx_shared_pointer(k, b, tirx_i32(b, offset));
+    MlirValue mbarrier = tirx_shared_pointer(k, &early, tirx_i32(&early, offset));
     tirx_map_set(k->run->arena, &k->signals, op.ptr, mbarrier.ptr);
-    tirx_builder leader = tirx_in_leader(k, b);
+    tirx_builder leader = tirx_in_leader(k, &early);
     tirx_op(&leader, "nvvm.mbarrier.init", TIRX_VALUES(mbarrier, tirx_i32(&leader, 1)));
   }
-  tirx_op(b, "nvvm.fence.mbarrier.init", TIRX_NONE);
-  tirx_sync_cluster(b, true);
+  tirx_op(&early, "nvvm.fence.mbarrier.init", TIRX_NONE);
+  tirx_set_flag(tirx_op(&early, "nvvm.cluster.arrive.relaxed", TIRX_NONE), "aligned");
+  tirx_set_flag(tirx_op(b, "nvvm.cluster.wait", TIRX_NONE), "aligned");
 }
 
 // Before a CTA writes to its peers they must have started, and be done with the buffer. Returns the

@@ -97,6 +97,13 @@ static int64_t widest_element(const tirx_kernel *kernel) {
   return tirx_covering_power_of_two(widest, sizeof(int64_t));
 }
 
+// A sum down columns is slower in narrower strips than those of f32.
+static int64_t shared_row(const tirx_kernel *kernel) {
+  MlirValue main = tirx_operand(kernel->anchor->op, main_operand(kernel->anchor));
+  bool is_narrow = tirx_element_bytes(tirx_type(main)) < (int64_t)sizeof(float);
+  return kernel->sums.count && is_narrow ? 2 * SHARED_ROW : SHARED_ROW;
+}
+
 static int64_t tile_elements(const tirx_kernel *kernel) {
   if (kernel->request.warps)
     return kernel->request.warps * TIRX_WARP_LANES * kernel->request.thread_elements;
@@ -119,7 +126,7 @@ static void choose_tile(tirx_kernel *kernel) {
     tirx_kernel_axis *axis = &kernel->axes[order.axes[count]];
     int64_t limit = room;
     if (count == 0 && is_shared)
-      limit = tirx_min(room, SHARED_ROW);
+      limit = tirx_min(room, shared_row(kernel));
     else if (count == 0 && order.count > 1 && mlirShapedTypeIsDynamicSize(axis->extent))
       limit = tirx_min(room, DYNAMIC_ROW);
     axis->tile =

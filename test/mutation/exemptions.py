@@ -82,6 +82,12 @@ def load_awaited_with_the_next(mutant, _):
     return removes(mutant, r"tcgen05\.wait::ld") and "tcgen05.wait::ld" in mutant.next(pattern)
 
 
+def store_awaited_with_the_next(mutant, _):
+    """9.7.16.8.5: the wait after the next chunk's store covers this one, before the signal."""
+    following = mutant.next(r"tcgen05\.(wait::st|fence::before)")
+    return removes(mutant, r"tcgen05\.wait::st") and "tcgen05.wait::st" in following
+
+
 def second_wgmma_fence(mutant, _):
     """9.7.15.7.1: no register of an accumulator has been touched since the last fence."""
     pattern = r"wgmma\.(fence|wait)"
@@ -96,6 +102,20 @@ def last_wait_for_a_commit(mutant, _):
         and "tcgen05.dealloc" in mutant.next(TENSOR_MEMORY)
         and mutant.next(ANY_ACCESS) == {END}
     )
+
+
+def neighbour_is_released_with_the_first(mutant, subject):
+    """9.7.16.12.1: two tiles give up their queries after the same products, so the wait for the first
+    one's slot covers the second's, whose copy is the next with the same tensor map."""
+    if subject != "online_softmax" or not removes(mutant, r"mbarrier\.try_wait"):
+        return False
+    code, line = mutant.flow.code, mutant.instruction.line
+    loads = [
+        at for at in code if re.match(r"cp\.async\.bulk\.tensor\.\dd\.shared", code[at].mnemonic)
+    ]
+    around = [at for at in loads if at < line][-1:] + [at for at in loads if at > line][:1]
+    maps = [code[at].operands[1].split(",")[0] for at in around]
+    return len(maps) == 2 and maps[0] == maps[1]
 
 
 def last_barrier_after_the_last_waits(mutant, subject):
@@ -122,7 +142,8 @@ def staging_buffer_is_free(mutant, subject):
 
 REPEATED_HAND_OFFS = {
     "gated_products": r"tcgen05\.fence",
-    "chained_products": r"tcgen05\.fence::before",
+    "chained_products": r"tcgen05\.fence",
+    "softmax_attention": r"tcgen05\.(fence|wait::ld)|bar\.warp\.sync",
     "online_softmax": r"tcgen05\.(fence|wait::ld)|bar\.warp\.sync",
     "launch-control": r"bar\.warp\.sync",
 }
@@ -145,8 +166,10 @@ EXEMPTIONS = [
     fence_at_allocation,
     one_of_several_fences,
     load_awaited_with_the_next,
+    store_awaited_with_the_next,
     second_wgmma_fence,
     last_wait_for_a_commit,
+    neighbour_is_released_with_the_first,
     last_barrier_after_the_last_waits,
     staging_buffer_is_free,
     repeated_hand_off,

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from contractions import Contraction
 from flow import Flow
-from harness import EXAMPLES, normal
+from harness import EXAMPLES, ROOT, normal
 from launches import call, run_program
 from mutants import Instruction, mutations
 
@@ -52,6 +52,8 @@ def subjects(arch):
     if arch == "sm_100a":
         paired = "stages=2,tile=128x128x64,cta-group=2"
         controlled = "stages=2,tile=128x64x64,cta-group=2,consumers=2,scheduler=clc"
+        attention = (ROOT / "examples" / "attention" / "softmax_attention.mlir").read_text()
+        found["softmax_attention"] = Subject(attention, normal("bf16", *[(3, 512, 128)] * 3))
         found["two-ctas"] = gemm(paired, "--sms=2", m=1280)
         found["launch-control"] = gemm(controlled, "--sms=2", m=5632, n=64, k=192)
     return found

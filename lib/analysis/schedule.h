@@ -70,6 +70,10 @@ void tirx_plan_interleaving(tirx_run *run, MlirOperation launch, tirx_schedule *
 void tirx_lodge_operands(tirx_run *run, MlirOperation launch, tirx_schedule *schedule);
 // Moves operands from tensor memory to shared memory, for as long as the former overflows.
 void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule);
+// Starts the threads' turn at an operand where they read the result that it comes from. With no
+// wait in between, its first columns are stored, and their registers free, before its last are
+// computed.
+void tirx_take_operand_slots_early(tirx_run *run, MlirOperation launch, tirx_schedule *schedule);
 // Whether the buffers fit in that memory, with the slots that they have now.
 bool tirx_schedule_fits(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule,
                         tirx_space space);

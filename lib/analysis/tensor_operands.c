@@ -1,5 +1,6 @@
 // Finds room for the operands that threads hand to the tensor core in tensor memory.
 #include "analysis/memory.h"
+#include "analysis/products.h"
 #include "analysis/schedule.h"
 #include "target/atoms.h"
 
@@ -58,5 +59,27 @@ void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedul
                      tirx_buffer_type(&shape, tirx_element(type), &layout, TIRX_SPACE_SHARED));
     tirx_emit_remark(mlirOperationGetLocation(handoff->allocs.items[0]),
                      "this operand goes through shared memory, because tensor memory is full");
+  }
+}
+
+static void start_at_last_read(tirx_arena *arena, tirx_span *turn) {
+  for (MlirOperation op = turn->first; op.ptr && !tirx_holds_product(arena, op);
+       op = tirx_op_previous(op))
+    if (tirx_is(op, "tile.read") && tirx_agent_of(op) == TIRX_AGENT_THREADS &&
+        tirx_space_of(tirx_operand(op, 0)) == TIRX_SPACE_TENSOR) {
+      turn->first = op;
+      return;
+    }
+}
+
+void tirx_take_operand_slots_early(tirx_run *run, MlirOperation launch, tirx_schedule *schedule) {
+  bool is_interleaved = tirx_interleaved_loop(run->arena, launch).ptr;
+  TIRX_EACH (handoff, *schedule) {
+    // A single slot may still be in use, if its product follows the one that the threads wait for.
+    if (!is_operand(run->arena, handoff) || handoff->producer.agent != TIRX_AGENT_THREADS ||
+        (handoff->depth == 1 && !is_interleaved && !handoff->host))
+      continue;
+    TIRX_EACH (round, handoff->rounds)
+      start_at_last_read(run->arena, &round->producer);
   }
 }

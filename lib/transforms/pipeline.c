@@ -231,6 +231,7 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
   // An author's buffers may overlap, which only --tirx-allocate takes into account.
   if (schedule.count || !tirx_is_hand_written(run->arena, launch))
     tirx_choose_depths(run, launch, &schedule, stages);
+  tirx_take_operand_slots_early(run, launch, &schedule);
   tirx_ops allocs = tirx_collect(run->arena, launch, "tile.alloc");
   // Declarations go before this anchor, and everything else stays behind it.
   tirx_builder top = tirx_before(run, first);

@@ -105,8 +105,8 @@ def last_wait_for_a_commit(mutant, _):
 
 
 def neighbour_is_released_with_the_first(mutant, subject):
-    """9.7.16.12.1: two tiles give up their queries after the same products, so the wait for the first
-    one's slot covers the second's, whose copy is the next with the same tensor map."""
+    """9.7.16.12.1: two tiles give up their queries after the same products, so the wait for the
+    first's slot covers the second's, whose copy is the next with the same tensor map."""
     if subject != "online_softmax" or not removes(mutant, r"mbarrier\.try_wait"):
         return False
     code, line = mutant.flow.code, mutant.instruction.line

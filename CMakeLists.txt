@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+endif()
 project(tirx VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_C_STANDARD 17)
@@ -6,7 +9,9 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # zlib and zstd may be LLVM's own
+if(NOT SKBUILD)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # zlib and zstd may be LLVM's own
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -33,10 +38,14 @@ enable_testing()
 foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
     lib/transforms lib/conversion lib/emit tools/common tools/tirx-opt tools/tirx-run
-    tools/library tools/mlir-plugin
-    test/e2e test/lit test/python test/runtime test/sim test/unit)
+    tools/library)
   add_subdirectory(${folder})
 endforeach()
+if(NOT SKBUILD)
+  foreach(folder tools/mlir-plugin test/e2e test/lit test/python test/runtime test/sim test/unit)
+    add_subdirectory(${folder})
+  endforeach()
+endif()
 if(NOT TIRX_SANITIZE) # an interpreter cannot load a sanitized extension
   add_subdirectory(python)
 endif()

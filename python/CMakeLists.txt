@@ -1,6 +1,8 @@
 # The package, in <build>/python/tirx. Its sources and libraries are links, so an edit needs no build.
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
-if(NOT Python_FOUND)
+if(NOT Python_FOUND AND SKBUILD)
+  message(FATAL_ERROR "tirx needs the headers of Python 3.11 or later, such as Debian's python3-dev")
+elseif(NOT Python_FOUND)
   message(STATUS "No Python package: found no Python 3.11 or later with its headers")
   return()
 endif()
@@ -18,6 +20,11 @@ add_dependencies(tirx_python tirx_compiler)
 set_target_properties(tirx_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/lib"
   INSTALL_RPATH_USE_LINK_PATH OFF)
+
+if(SKBUILD)
+  install(TARGETS tirx_python DESTINATION .)
+  return()
+endif()
 
 function(tirx_link_into_package target name)
   file(RELATIVE_PATH relative ${package} ${target})

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import importlib
-import operator
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -217,9 +216,10 @@ def read(value: object) -> Array | bool | int | float | None:
         if isinstance(value, getattr(sys.modules.get(module), name, ())):
             return framework.read(value)
     if isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
-        return read(value.item())  # type: ignore[attr-defined]
+        value = value.item()  # type: ignore[attr-defined]
     if hasattr(value, "__dlpack__"):
         return _OTHER.read(value)
-    if isinstance(value, int | float):
-        return operator.index(value) if isinstance(value, int) else float(value)
+    for kind in (bool, int, float):
+        if isinstance(value, kind):
+            return kind(value)  # type: ignore[call-overload,no-any-return]
     raise ValueError(f"expected an array or a number, got {type(value).__name__}")

@@ -143,7 +143,7 @@ class Tuned(Launchable):
             # Each group of candidates that agree, with the outputs of its first.
             groups: list[tuple[Outputs, list[int]]] = []
             if self._reference:
-                groups.append((self._expected(self._reference, values), []))
+                groups.append((self._expected(self._reference, passed), []))
             launches, failures = {}, []
             for index, program in programs.items():
                 self._say(f"checking {index + 1}/{len(trials)}, {trials[index].candidate}")
@@ -248,7 +248,7 @@ def autotune(
     """Runs the fastest right candidate, which it finds at the first call with each set of shapes.
 
     A candidate gives a "schedule", constants of `function`, or both. `reference` takes a call's
-    arguments, and returns the results and then what the written arguments should hold.
+    arrays and scalars, and returns the results and then what the written arguments should hold.
     """
     if not isinstance(function, Launchable) or isinstance(function, Tuned):
         raise TypeError(f"expected a kernel or a compiled program, got {function!r}")

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
+import manual
 import numpy as np
 import pytest
 from built_package import BUILD, ROOT
@@ -223,3 +224,16 @@ def test_the_c_example_runs_a_cubin(tmp_path):
         subprocess.run(command, cwd=tmp_path, check=True)
     printed = subprocess.check_output(["./multiply", "matmul.cubin"], cwd=tmp_path, text=True)
     assert f"on {torch.cuda.get_device_name(0)}: 25600 of 25600 elements are right" in printed
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        pytest.param(block, id=f"{page.name}:{block.line}")
+        for page in manual.PAGES
+        for block in manual.blocks_of(page)
+        if block.needs_gpu
+    ],
+)
+def test_the_manual(block, tmp_path):
+    manual.run([block], tmp_path)

@@ -1,0 +1,104 @@
+"""The autotuner in the simulator. on_mock_gpu.py and test_gpu.py cover its timing."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from samples import make_axpy
+
+import tirx
+from tirx import _compiler, _trials, tuning
+
+X = np.arange(300, dtype=np.float32)
+WRONG, REFUSED = {"wrong": True}, {"schedule": "colour=red"}
+
+
+def tune(candidates, **options):
+    return tirx.autotune(make_axpy(device="sim"), candidates, **options)
+
+
+def problems(tuned):
+    y = X.copy()
+    tuned(2.0, X, y)
+    np.testing.assert_array_equal(y, 3 * X)
+    return [trial.problem for trial in tuned.trials(2.0, X, y)]
+
+
+def test_wrong_and_refused_candidates_are_dropped_in_sight(capsys):
+    wrong, refused, *right = problems(tune([WRONG, REFUSED, {"block": 128}, {}]))
+    assert "differs" in wrong
+    assert "colour" in refused
+    assert right == [None, None]
+    progress = capsys.readouterr().err
+    for line in ("compiled 4/4", "wrong=True: dropped", "block=128: right, chosen"):
+        assert line in progress
+
+
+def test_a_reference_outvotes_the_candidates():
+    tuned = tune([WRONG, WRONG | {"block": 128}, {}], reference=lambda scale, x, y: y + scale * x)
+    assert [bool(problem) for problem in problems(tuned)] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("candidates", "options", "message"),
+    [
+        ([WRONG, {}], {}, "pass a reference"),
+        ([REFUSED], {}, "colour"),
+        ([{}], {"reference": lambda scale, x, y: y}, "differs from the reference"),
+    ],
+)
+def test_no_right_candidate_is_an_error_that_changes_nothing(candidates, options, message):
+    y = X.copy()
+    with pytest.raises(tirx.Error, match=message):
+        tune(candidates, **options)(2.0, X, y)
+    np.testing.assert_array_equal(y, X)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(tirx.ArgumentError, match="'blok' is not"):
+        tune([{"blok": 1}])
+    with pytest.raises(tirx.ArgumentError, match="'block'"):
+        tune([{"block": 128}])(2.0, X, X.copy(), block=64)
+    with pytest.raises(tirx.ArgumentError, match="'x': dimension 0 has the negative stride"):
+        tune([{"block": 128}])(2.0, X[::-1], X.copy())
+
+
+def test_the_choice_is_remembered_for_its_shapes_and_candidates(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("TIRX_CACHE_DIR", str(tmp_path))
+
+    def tunes(candidates, size=300):
+        tune(candidates)(2.0, X[:size], X[:size].copy())
+        return bool(capsys.readouterr().err)
+
+    assert tunes([{}, {"block": 128}])
+    (record,) = (p.read_bytes()[32:] for p in tmp_path.glob("v1/*") if b"trials" in p.read_bytes())
+    assert json.loads(record)["version"] == 1
+    assert not tunes([{}, {"block": 128}])
+    assert tunes([{}, {"block": 128}], size=200)
+    assert tunes([{"block": 128}, {}])
+    monkeypatch.setattr(tuning, "RECORD_VERSION", 2)
+    assert tunes([{}, {"block": 128}])
+
+
+def test_candidates_compile_at_the_same_time(monkeypatch):
+    meeting, original = threading.Barrier(2, timeout=60), _compiler.compile_source
+
+    def compile_together(*arguments):
+        if threading.current_thread() is not threading.main_thread():
+            meeting.wait()
+        return original(*arguments)
+
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(_compiler, "compile_source", compile_together)
+    assert problems(tune([{"block": 512}, {"block": 1024}])) == [None, None]
+
+
+def test_differences():
+    def between(actual, expected):
+        return _trials.difference([np.array(actual)], [np.array(expected)])
+
+    assert between([3.0, 4.5, np.nan, np.inf], [3.0, 4.0, np.nan, np.inf]) == pytest.approx(0.1)
+    assert between([0.0], [0.0]) == between(1, 1) == 0
+    for actual, expected in [([np.nan], [1.0]), ([1e-9], [0.0]), ([10**9], [10**9 + 1]), ([1], 1)]:
+        assert between(actual, expected) == np.inf

@@ -57,7 +57,7 @@ static const dlpack_exchange *look_up_exchange(PyObject *type) {
       capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
   Py_XDECREF(capsule); // the table lives as long as the process
   PyErr_Clear();
-  while (exchange && exchange->major != DLPACK_MAJOR_VERSION)
+  while (exchange && exchange->major != DLPACK_KNOWN_MAJOR)
     exchange = exchange->older;
   return exchange && exchange->borrow && exchange->current_stream ? exchange : NULL;
 }

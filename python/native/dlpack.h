@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { DLPACK_MAJOR_VERSION = 1, DLPACK_READ_ONLY = 1 };
+enum { DLPACK_KNOWN_MAJOR = 1, DLPACK_READ_ONLY = 1 };
 enum { DLPACK_CUDA = 2, DLPACK_CUDA_MANAGED = 13 };
 
 enum {

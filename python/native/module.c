@@ -9,7 +9,7 @@ static PyObject *read_capsule(PyObject *module, PyObject *capsule) {
   const dlpack_versioned_tensor *versioned = NULL;
   if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
     versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
-  if (versioned && versioned->major != DLPACK_MAJOR_VERSION)
+  if (versioned && versioned->major != DLPACK_KNOWN_MAJOR)
     return PyErr_Format(PyExc_ValueError, "it has version %u of DLPack", versioned->major);
   const dlpack_tensor *tensor =
       versioned ? &versioned->tensor : PyCapsule_GetPointer(capsule, "dltensor");

@@ -221,5 +221,5 @@ def read(value: object) -> Array | bool | int | float | None:
         return _OTHER.read(value)
     for kind in (bool, int, float):
         if isinstance(value, kind):
-            return kind(value)  # type: ignore[call-overload,no-any-return]
+            return kind(value)
     raise ValueError(f"expected an array or a number, got {type(value).__name__}")

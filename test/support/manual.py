@@ -84,6 +84,14 @@ def make_checkout(folder):
         (folder / name).chmod(0o755)
 
 
+def llvm_folders():
+    """Where the build's mlir-opt and FileCheck are."""
+    cache = BUILD / "CMakeCache.txt"
+    found = cache.exists() and re.search(r"TIRX_LLVM_CONFIG:\w+=(.*)", cache.read_text())
+    prefix = found and Path(found[1]).resolve().parents[1]
+    return [prefix / "bin", prefix / "libexec/llvm"] if prefix else []
+
+
 def run(blocks, folder, python=sys.executable, environment=None):
     """As one script, in which each block has the line number that it has on its page."""
     make_checkout(folder)
@@ -99,10 +107,16 @@ def run(blocks, folder, python=sys.executable, environment=None):
         lines.append(f"__import__('subprocess').run({command!r}, shell=True, check=True)")
     (folder / "page.py").write_text("\n".join(lines))
     if environment is None:
-        path = [folder / "bin", BUILD / "bin", Path(python).parent, os.environ["PATH"]]
+        path = [
+            folder / "bin",
+            BUILD / "bin",
+            Path(python).parent,
+            *llvm_folders(),
+            os.environ["PATH"],
+        ]
         environment = os.environ | {"PATH": os.pathsep.join(map(str, path))}
     process = subprocess.run(
         [python, "page.py"], cwd=folder, env=environment, capture_output=True, timeout=900
     )
-    assert process.returncode == 0, process.stderr.decode(errors="replace")[-4000:]
-    return process.stdout.decode(errors="replace")
+    printed = process.stdout[-1000:] + process.stderr[-4000:]
+    assert process.returncode == 0, printed.decode(errors="replace")

@@ -29,7 +29,9 @@ static bool can_host(const tirx_schedule *schedule, const tirx_handoff *host,
   TIRX_EACH (other, *schedule)
     if (other->host == host)
       return false;
-  return host->is_transient &&
+  // Further rows lie in further columns, where one warpgroup would overwrite another's result.
+  MlirType result = tirx_type(tirx_result(host->allocs.items[0], 0));
+  return host->is_transient && tirx_shape_of(result).extents[0] <= TIRX_TENSOR_LANES &&
          tirx_team_of(host->rounds.items[0].consumer.first).ptr ==
              tirx_team_of(guest->rounds.items[0].producer.first).ptr &&
          host->producer.agent == TIRX_AGENT_TENSOR && host->consumer.role == guest->producer.role &&

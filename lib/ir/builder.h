@@ -80,6 +80,16 @@ typedef enum {
   TIRX_UGE,
 } tirx_predicate;
 
+// Some of arith.cmpf's. The ordered ones, with an O, are false for NaN.
+enum {
+  TIRX_FLOAT_OEQ = 1,
+  TIRX_FLOAT_OGT = 2,
+  TIRX_FLOAT_ONE = 6,
+  TIRX_FLOAT_UEQ = 8,
+  TIRX_FLOAT_UGT = 9,
+  TIRX_FLOAT_UNE = 13,
+};
+
 MlirValue tirx_compare(tirx_builder *b, tirx_predicate predicate, MlirValue left, MlirValue right);
 MlirValue tirx_compare_to(tirx_builder *b, tirx_predicate predicate, MlirValue left, int64_t right);
 MlirValue tirx_select(tirx_builder *b, MlirValue condition, MlirValue yes, MlirValue no);

@@ -47,6 +47,11 @@ def test_decoding_splits_the_keys_of_grouped_heads(tirx):
     assert len(program.check(tirx, [q, k, v, np.array([0, 400, 1100], np.int32)])) == 2
 
 
+def test_weights_do_not_overwrite_the_scores_of_another_warpgroup(tirx):
+    """On sm_100a, these scores and sums leave no tensor memory for the weights."""
+    Attention(q=256, k=128, d=16, e=192).check(tirx, schedule="consumers=2")
+
+
 def test_torch_mlirs_op_gives_zeros_for_a_masked_row(tirx):
     q, k, v = normal("f16", (2, 4, 70, 32), (2, 2, 150, 32), (2, 2, 150, 32))
     mask = np.random.default_rng(0).random((70, 150)) < 0.5

@@ -58,7 +58,7 @@ static tirx_tiled index_value(tirx_formula_code *code, const tirx_formula *index
 
 static tirx_tiled compute(tirx_formula_code *code, const tirx_formula *formula) {
   tirx_nest *nest = &code->nest;
-  tirx_tiled operands[TIRX_MAX_LOOPS];
+  tirx_tiled operands[TIRX_MAX_LOOPS] = {0};
   for (int i = 0; i < formula->count; ++i)
     operands[i] = tirx_formula_value(code, formula->operands[i]);
   nest->b.location = formula->location;

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { PEAK, FIRST_SUM, FLOAT_OEQ = 1 };
+enum { PEAK, FIRST_SUM };
 
 typedef struct {
   tirx_formula_code *code;
@@ -198,7 +198,8 @@ void tirx_stream_finish(tirx_formula_code *code, tirx_stream_state state, MlirVa
   const tirx_stream *s = code->stream;
   tirx_nest *nest = &code->nest;
   tirx_tiled choices[] = {
-      tirx_tiled_compare(nest, "arith.cmpf", FLOAT_OEQ, state.values[FIRST_SUM], number(nest, 0)),
+      tirx_tiled_compare(nest, "arith.cmpf", TIRX_FLOAT_OEQ, state.values[FIRST_SUM],
+                         number(nest, 0)),
       number(nest, -INFINITY),
       times(nest, state.values[PEAK], 1 / peak_unit(s)),
   };

@@ -9,6 +9,7 @@ enum {
   NARROWEST_TILE = 16,
   LINE_COLUMNS = 64, // Wider tiles are whole swizzle atoms.
   WIDEST_HEAD = 128, // That leaves registers and shared memory for whole blocks.
+  MANY_ROWS = 4096,
   MIN_PART_BLOCKS = 4,
   MAX_KEY_PARTS = 128,
   LIKELY_KEYS = 4096, // Of dynamic sizes.
@@ -78,10 +79,20 @@ static int64_t choose_parts(const tirx_target *target, const launcher *l) {
   for (int axis = TIRX_FIRST_PARALLEL_AXIS; axis < kernel->axis_count; ++axis)
     if (axis != l->stream->row && axis != l->stream->column)
       parts /= extent_or(&kernel->axes[axis], LIKELY_BATCH);
-  int64_t blocks = (extent_or(keys, LIKELY_KEYS) - 1) / keys->tile + 1;
+  int64_t blocks = (extent_or(keys, LIKELY_KEYS) - 1) / tirx_max(keys->tile, 1) + 1;
   parts = tirx_max(tirx_min(tirx_min(parts, MAX_KEY_PARTS), blocks / MIN_PART_BLOCKS), 1);
   int64_t part_blocks = (blocks - 1) / parts + 1;
   return (blocks - 1) / part_blocks + 1;
+}
+
+// Narrow heads have more softmax than two warpgroups can hide behind each other's products, and
+// leave registers for a third. Taller tiles cost more at the last row and along a diagonal.
+static bool suits_three_warpgroups(const tirx_target *target, const launcher *l) {
+  const tirx_kernel_axis *axes = l->kernel.axes;
+  const tirx_stream *s = l->stream;
+  return target->mma == TIRX_MMA_WGMMA && s->bounds.count == 0 &&
+         tirx_logit_is_moderate(s->logit, false) && axes[s->row].extent >= MANY_ROWS &&
+         tirx_max(axes[TIRX_DEPTH_AXIS].tile, axes[s->column].tile) <= LINE_COLUMNS;
 }
 
 static void choose_tiles(launcher *l, const tirx_tile_request *request) {
@@ -113,6 +124,8 @@ static void choose_tiles(launcher *l, const tirx_tile_request *request) {
   rows->tile = tirx_max(tirx_covering_power_of_two(extent_or(rows, most_rows), most_rows),
                         is_half ? target->mma_rows : NARROWEST_TILE);
   keys->tile = tirx_max(tirx_covering_power_of_two(extent_or(keys, block), block), NARROWEST_TILE);
+  if (is_half && !request->consumers && suits_three_warpgroups(target, l))
+    rows->tile += target->mma_rows;
   if (request->consumers)
     rows->tile = tirx_round_up(rows->tile, target->mma_rows * request->consumers);
   if (request->m) {

@@ -6,9 +6,6 @@
 
 typedef const tirx_formula *formula;
 
-// Of arith.cmpf.
-enum { FLOAT_OEQ = 1, FLOAT_OGT = 2, FLOAT_ONE = 6, FLOAT_UEQ = 8, FLOAT_UGT = 9, FLOAT_UNE = 13 };
-
 static bool has_keys(formula f) { return tirx_formula_varies(f, TIRX_KEY_AXIS); }
 
 static formula number(tirx_stream *s, double value) {
@@ -179,10 +176,10 @@ static formula rewrite_test(tirx_stream *s, formula term, bool identity) {
     test = test->operands[test->count > 1 && !test->operands[0]->has_dot];
   }
   int64_t predicate = mlirIntegerAttrGetValueInt(test->attribute);
-  bool if_lowest = predicate == FLOAT_OEQ || predicate == FLOAT_UEQ;
+  bool if_lowest = predicate == TIRX_FLOAT_OEQ || predicate == TIRX_FLOAT_UEQ;
   if (tirx_formula_constant(test->operands[1]) != -INFINITY ||
-      !(if_lowest || predicate == FLOAT_OGT || predicate == FLOAT_ONE || predicate == FLOAT_UGT ||
-        predicate == FLOAT_UNE))
+      !(if_lowest || predicate == TIRX_FLOAT_OGT || predicate == TIRX_FLOAT_ONE ||
+        predicate == TIRX_FLOAT_UGT || predicate == TIRX_FLOAT_UNE))
     return NULL;
   tirx_formulas *pool = &s->pool;
   formula x = test->operands[0];

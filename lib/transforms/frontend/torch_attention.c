@@ -5,7 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { QUERY, KEY, VALUE, MASK, FLOAT_OEQ = 1 };
+enum { QUERY, KEY, VALUE, MASK };
 
 // The loops are the batch's, the queries', the keys' and, in the products, the head's.
 typedef struct {
@@ -102,7 +102,7 @@ static MlirValue make_weights(const attention *a, MlirValue logits, MlirType ele
   MlirValue total = tirx_open_element(&step, 1), zero = tirx_number(body, a->wide, 0);
   MlirValue is_empty =
       tirx_value(body, "arith.cmpf", tirx_integer_type(body, 1), TIRX_VALUES(total, zero));
-  tirx_set_integer(tirx_definition(is_empty), "predicate", FLOAT_OEQ);
+  tirx_set_integer(tirx_definition(is_empty), "predicate", TIRX_FLOAT_OEQ);
   MlirValue share = tirx_binary(body, "arith.divf", tirx_open_element(&step, 0), total);
   return tirx_generic_close(&step,
                             convert(body, tirx_select(body, is_empty, zero, share), element));
@@ -112,7 +112,7 @@ void tirx_decompose_attention(tirx_builder *b, MlirOperation op) {
   MlirValue query = tirx_operand(op, QUERY), key = tirx_operand(op, KEY);
   MlirValue value = tirx_operand(op, VALUE);
   MlirType element = tirx_element(tirx_type(query));
-  int rank = tirx_rank(query);
+  int rank = (int)tirx_max(tirx_rank(query), 2);
   unsigned batch = tirx_all_loops(rank - 2), head = 1U << rank;
   attention a = {
       .b = b,

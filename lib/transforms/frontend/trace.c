@@ -2,6 +2,7 @@
 
 #include "dialects/tile/tile.h"
 #include "transforms/frontend/dynamic_shapes.h"
+#include "transforms/frontend/subscripts.h"
 
 enum { MAX_DEPTH = 256, MAX_FOLLOWED = 1024, MAX_CHEAP_CHAIN = 16 };
 
@@ -160,98 +161,6 @@ static bool should_follow(const tirx_tracer *t, MlirValue tensor, policy how) {
   return tirx_can_trace(op) && (is_view(op) || !tirx_generic_reductions(op));
 }
 
-//===-- Reshapes ----------------------------------------------------------------------------===//
-
-// The dimensions of `fine` from `first` to before `end` are one dimension of the other tensor.
-typedef struct {
-  MlirValue fine;
-  int first, end;
-} dimension_group;
-
-// Or any, if all have the size 1. It is -1 if several are longer.
-static int only_long_dimension(dimension_group group) {
-  int only = group.first;
-  for (int d = group.first + 1; d < group.end; ++d) {
-    if (size_of(group.fine, d) != 1 && size_of(group.fine, only) != 1)
-      return -1;
-    only = size_of(group.fine, d) != 1 ? d : only;
-  }
-  return only;
-}
-
-static formula linearize(tirx_tracer *t, dimension_group group, const formula *subscripts) {
-  tirx_formula sum = {TIRX_FORMULA_INDEX, mlirIndexTypeGet(t->pool->run->context)};
-  for (int d = group.first; d < group.end; ++d)
-    for (int axis = 0; axis < t->pool->axis_count; ++axis) {
-      int64_t size = size_of(group.fine, d), *stride = &sum.strides[axis];
-      if (subscripts[d]->kind != TIRX_FORMULA_INDEX ||
-          (*stride && (size <= 0 || __builtin_mul_overflow(*stride, size, stride))))
-        return NULL;
-      *stride += subscripts[d]->strides[axis];
-    }
-  return tirx_formula_make(t->pool, sum);
-}
-
-// Splits the axis that runs across a multiple of `unit` in the index.
-static bool split_at(tirx_tracer *t, formula index, int64_t unit) {
-  for (int axis = 0; axis < t->pool->axis_count; ++axis) {
-    int64_t stride = index->strides[axis], extent = t->pool->extents[axis];
-    if (stride % unit == 0 ||
-        (stride < unit && !mlirShapedTypeIsDynamicSize(extent) && extent <= unit / stride))
-      continue;
-    return unit % stride == 0 && tirx_formulas_split_axis(t->pool, axis, unit / stride);
-  }
-  return true;
-}
-
-static bool delinearize(tirx_tracer *t, dimension_group group, formula index, formula *out) {
-  if (index->kind != TIRX_FORMULA_INDEX)
-    return false;
-  int outer = group.first;
-  while (outer < group.end - 1 && size_of(group.fine, outer) == 1)
-    out[outer++] = tirx_formula_axis(t->pool, TIRX_NO_LOOP);
-  int64_t unit = 1;
-  for (int d = group.end - 1; d >= outer; --d) {
-    int64_t size = size_of(group.fine, d), next = 0;
-    if (d > outer &&
-        (size <= 0 || __builtin_mul_overflow(unit, size, &next) || !split_at(t, index, next)))
-      return false;
-    tirx_formula part = {TIRX_FORMULA_INDEX, index->type};
-    for (int axis = 0; axis < t->pool->axis_count; ++axis)
-      if (index->strides[axis] >= unit && (d == outer || index->strides[axis] < next))
-        part.strides[axis] = index->strides[axis] / unit;
-    out[d] = tirx_formula_make(t->pool, part);
-    unit = next;
-  }
-  return true;
-}
-
-// From the subscripts on one side of a reshape to those on the other.
-static bool cross_reshape(tirx_tracer *t, MlirOperation op, bool is_forward, const formula *from,
-                          formula *out) {
-  MlirValue target = is_forward ? tirx_result(op, 0) : tirx_operand(op, 0);
-  bool is_cast = tirx_is(op, "tensor.cast"), expands = tirx_is(op, "tensor.expand_shape");
-  for (int d = 0; d < tirx_rank(target); ++d)
-    out[d] = is_cast ? from[d] : tirx_formula_axis(t->pool, TIRX_NO_LOOP);
-  MlirAttribute groups = tirx_attr(op, "reassociation");
-  dimension_group group = {expands ? tirx_result(op, 0) : tirx_operand(op, 0)};
-  for (intptr_t i = 0; !is_cast && i < mlirArrayAttrGetNumElements(groups); ++i) {
-    group.first = group.end;
-    group.end += (int)mlirArrayAttrGetNumElements(mlirArrayAttrGetElement(groups, i));
-    int only = only_long_dimension(group);
-    if (only >= 0)
-      out[expands != is_forward ? i : only] = from[expands != is_forward ? only : i];
-    else if (expands != is_forward)
-      out[i] = linearize(t, group, from);
-    else if (!delinearize(t, group, from[i], out))
-      return false;
-  }
-  for (int d = 0; d < tirx_rank(target); ++d)
-    if (!out[d])
-      return false;
-  return true;
-}
-
 //===-- Generics ----------------------------------------------------------------------------===//
 
 static formula trace(tirx_tracer *t, MlirValue tensor, const formula *subscripts, policy how);
@@ -266,7 +175,7 @@ typedef struct {
 } iteration;
 
 static formula trace_operand(iteration *at, intptr_t operand) {
-  formula subscripts[TIRX_MAX_LOOPS];
+  formula subscripts[TIRX_MAX_LOOPS] = {0};
   MlirValue tensor = tirx_operand(at->op, operand);
   for (int d = 0; d < tirx_rank(tensor); ++d) {
     int loop = tirx_generic_loop_at(at->op, operand, d);
@@ -455,9 +364,9 @@ static formula trace(tirx_tracer *t, MlirValue tensor, const formula *subscripts
         !memcmp((*known)->subscripts, place.subscripts, sizeof place.subscripts))
       return (*known)->formula;
   MlirOperation op = tirx_definition(tensor);
-  formula inner[TIRX_MAX_LOOPS];
+  formula inner[TIRX_MAX_LOOPS] = {0};
   if (!should_follow(t, tensor, how) || !tirx_can_trace(op) ||
-      (is_view(op) && !cross_reshape(t, op, false, subscripts, inner)))
+      (is_view(op) && !tirx_cross_reshape(t->pool, op, false, subscripts, inner)))
     return read_tensor(t, TIRX_FORMULA_ELEMENT, tensor, subscripts);
   if (t->depth == MAX_DEPTH || t->followed.count >= MAX_FOLLOWED)
     return NULL;
@@ -481,7 +390,7 @@ const tirx_formula *tirx_trace_product(tirx_tracer *tracer, MlirOperation produc
   pool->axis_count = TIRX_FIRST_PARALLEL_AXIS;
   pool->extents[TIRX_KEY_AXIS] = tirx_generic_extent(product, reduced_loop(product));
   MlirValue result = tirx_result(product, 0);
-  formula subscripts[TIRX_MAX_LOOPS];
+  formula subscripts[TIRX_MAX_LOOPS] = {0};
   for (int d = 0; d < tirx_rank(result); ++d) {
     bool is_long = size_of(result, d) != 1;
     int axis = is_long ? tirx_formulas_add_axis(pool, size_of(result, d)) : TIRX_NO_LOOP;
@@ -506,10 +415,10 @@ const tirx_formula *tirx_trace_user(tirx_tracer *tracer, MlirOperation op) {
     const tirx_traced *place = tirx_traced_at(tracer, tirx_operand(op, i));
     if (!place || !place->formula->has_dot)
       continue;
-    formula subscripts[TIRX_MAX_LOOPS];
+    formula subscripts[TIRX_MAX_LOOPS] = {0};
     MlirValue result = tirx_result(op, 0);
     if (is_view(op))
-      return cross_reshape(tracer, op, true, place->subscripts, subscripts)
+      return tirx_cross_reshape(tracer->pool, op, true, place->subscripts, subscripts)
                  ? trace(tracer, result, subscripts, FOLLOW_CHEAP)
                  : NULL;
     iteration at = {tracer, op};

@@ -31,6 +31,7 @@ typedef struct tirx_compilation tirx_compilation;
 ///   --emit=STAGE            default: cubin
 ///   --schedule=KEY=VALUE,...
 ///   --entry=NAME
+///   --assume=KEY=VALUE,...
 ///   --remarks
 ///   --default-arch=ARCH     replaces sm_100a as the default; not a flag of tirx-opt
 ///

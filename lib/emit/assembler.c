@@ -41,14 +41,16 @@ static void report_messages(MlirOperation module, tirx_bytes *messages) {
   }
 }
 
-bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx,
-                   tirx_bytes *cubin) {
+bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx, tirx_bytes *cubin,
+                   tirx_bytes *log) {
   // Some notices of lost performance are printed only under --verbose.
   const char *arguments[] = {"--gpu-name", arch, "--verbose",    "--generate-line-info",
                              "kernel.ptx", "-o", "kernel.cubin", NULL};
   tirx_toolkit_command command = {TIRX_PTXAS, arguments, "kernel.ptx", ptx, "kernel.cubin"};
   tirx_bytes messages = {0};
   bool succeeded = tirx_toolkit_run(&command, mlirOperationGetLocation(module), cubin, &messages);
+  if (log)
+    tirx_bytes_append_text(log, tirx_bytes_text(&messages));
   if (succeeded)
     report_messages(module, &messages);
   tirx_bytes_release(&messages);
@@ -56,7 +58,7 @@ bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx
 }
 
 bool tirx_disassemble(MlirOperation module, const tirx_bytes *cubin, tirx_bytes *sass) {
-  const char *arguments[] = {"--print-code", "kernel.cubin", NULL};
+  const char *arguments[] = {"--print-code", "--print-line-info-ptx", "kernel.cubin", NULL};
   tirx_toolkit_command command = {TIRX_NVDISASM, arguments, "kernel.cubin", cubin};
   tirx_bytes messages = {0};
   bool succeeded = tirx_toolkit_run(&command, mlirOperationGetLocation(module), sass, &messages);

@@ -5,9 +5,11 @@
 #include "emit/bytes.h"
 
 // Spills and ptxas's notices of lost performance become warnings, and register counts remarks.
-bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx,
-                   tirx_bytes *cubin);
+// `log`, unless NULL, gets all that ptxas has said.
+bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx, tirx_bytes *cubin,
+                   tirx_bytes *log);
 
+// With notes of the PTX line that each instruction comes from.
 bool tirx_disassemble(MlirOperation module, const tirx_bytes *cubin, tirx_bytes *sass);
 
 #endif

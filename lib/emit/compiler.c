@@ -34,7 +34,8 @@ static bool read_flag(const char *flag, tirx_request_flags *flags) {
                 {"--arch=", &flags->arch},
                 {"--default-arch=", &flags->default_arch},
                 {"--entry=", &flags->entry},
-                {"--schedule=", &flags->schedule}};
+                {"--schedule=", &flags->schedule},
+                {"--assume=", &flags->assume}};
   for (size_t i = 0; i < sizeof valued / sizeof *valued; i++) {
     if (strncmp(flag, valued[i].prefix, strlen(valued[i].prefix)) == 0) {
       *valued[i].value = flag + strlen(valued[i].prefix);
@@ -66,6 +67,8 @@ static void compile(void *user_data) {
   MlirDialectRegistry registry = tirx_dialect_registry_create();
   MlirContext context = mlirContextCreateWithRegistry(registry, /*threadingEnabled=*/false);
   mlirDialectRegistryDestroy(registry);
+  job->driver.input_name = job->name;
+  job->driver.input = job->source;
   tirx_action action = tirx_driver_action(&job->driver);
   job->result->succeeded = tirx_source_process(context, job->name, job->source, &action,
                                                tirx_bytes_collect, &job->result->diagnostics);

@@ -3,6 +3,7 @@
 #include "emit/assembler.h"
 #include "emit/backend.h"
 #include "emit/header.h"
+#include "emit/inspection.h"
 #include "ir/pass.h"
 #include "runtime/attachment.h"
 
@@ -75,7 +76,9 @@ static bool settle_target(tirx_pass *pass, MlirOperation module, const tirx_requ
   return tirx_pass_run_nested(pass, module, &settle);
 }
 
-static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request *request) {
+// `inspection` is NULL unless the stage needs one.
+static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request *request,
+                       tirx_inspection *inspection) {
   progress input = {TIRX_EMIT_TILE, module};
   mlirOperationWalk(module, note_progress, &input, MlirWalkPreOrder);
   if (input.stage > request->stage)
@@ -89,6 +92,9 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request
   for (int i = 0; input.stage < TIRX_EMIT_NVVM && i < TIRX_PASS_COUNT; i++) {
     if (request->pass_stages[i] > request->stage)
       break;
+    if (inspection && request->pass_stages[i] == TIRX_EMIT_NVVM &&
+        !tirx_inspection_outline(inspection))
+      return false;
     mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
     if (!tirx_pass_run_nested(pass, module, &request->passes[i]))
       return false;
@@ -102,12 +108,10 @@ static bool emit_code(tirx_pass *pass, MlirOperation module, tirx_emit_stage sta
   mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
   if (stage <= TIRX_EMIT_PTX)
     return tirx_backend_emit(pass, module, arch, stage == TIRX_EMIT_PTX, output);
-  tirx_bytes ptx = {0}, cubin = {0};
+  tirx_bytes ptx = {0};
   bool succeeded = tirx_backend_emit(pass, module, arch, true, &ptx) &&
-                   tirx_assemble(module, arch, &ptx, stage == TIRX_EMIT_CUBIN ? output : &cubin) &&
-                   (stage == TIRX_EMIT_CUBIN || tirx_disassemble(module, &cubin, output));
+                   tirx_assemble(module, arch, &ptx, output, NULL);
   tirx_bytes_release(&ptx);
-  tirx_bytes_release(&cubin);
   return succeeded;
 }
 
@@ -140,11 +144,31 @@ static void empty_module(MlirOperation module) {
   mlirRegionDestroy(spent);
 }
 
+static bool inspect(tirx_pass *pass, MlirOperation module, tirx_driver *driver) {
+  tirx_inspection inspection;
+  tirx_inspection_start(&inspection, &driver->request, module, driver->input_name, driver->input);
+  bool succeeded = run_passes(pass, module, &driver->request, &inspection);
+  MlirStringRef constants = succeeded ? detach_constants(module) : (MlirStringRef){0};
+  succeeded = succeeded && emit_code(pass, module, TIRX_EMIT_PTX, &inspection.ptx);
+  tirx_bytes runnable = {0};
+  tirx_bytes_collect(tirx_bytes_view(&inspection.ptx), &runnable);
+  if (constants.length)
+    attach_constants(&runnable, constants);
+  succeeded = succeeded && tirx_inspection_write(&inspection, &runnable, &driver->output);
+  tirx_bytes_release(&runnable);
+  tirx_inspection_release(&inspection);
+  return succeeded;
+}
+
 static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
   tirx_driver *driver = user_data;
-  if (!run_passes(pass, module, &driver->request))
+  bool is_inspected = tirx_stage_is_inspected(driver->request.stage);
+  if (is_inspected ? !inspect(pass, module, driver)
+                   : !run_passes(pass, module, &driver->request, NULL))
     return false;
-  if (driver->request.stage > TIRX_EMIT_NVVM) {
+  if (is_inspected) {
+    empty_module(module);
+  } else if (driver->request.stage > TIRX_EMIT_NVVM) {
     tirx_emit_stage stage = driver->request.stage;
     MlirStringRef constants = detach_constants(module);
     bool is_header = stage == TIRX_EMIT_HEADER; // which is read off the PTX's launch plan

@@ -10,6 +10,8 @@
 typedef struct {
   tirx_request request;
   bool prints_mlir; // whether an MLIR stage goes to `output`, or is left to the caller to print
+  const char *input_name; // with its text, for the listings that quote it
+  MlirStringRef input;
   tirx_bytes output;
 } tirx_driver;
 

@@ -1,44 +1,11 @@
 #include "emit/lines.h"
 
 #include "emit/bytes.h"
-
-#include <stdlib.h>
-
-// Fused and call-site locations share their parts, so a full search could take exponential time.
-enum { MAX_SEARCH = 1024 };
-
-static MlirLocation find_position(MlirLocation location, int *budget);
-
-static MlirLocation find_among_fused(MlirLocation fused, int *budget) {
-  unsigned count = mlirLocationFusedGetNumLocations(fused);
-  MlirLocation found = {NULL}, *parts = calloc(count + 1, sizeof *parts);
-  if (parts)
-    mlirLocationFusedGetLocations(fused, parts);
-  for (unsigned i = 0; parts && i < count && !found.ptr; i++)
-    found = find_position(parts[i], budget);
-  free(parts);
-  return found;
-}
-
-// The innermost position in a file, or null.
-static MlirLocation find_position(MlirLocation location, int *budget) {
-  if (mlirLocationIsAFileLineColRange(location))
-    return location;
-  if (--*budget < 0)
-    return (MlirLocation){NULL};
-  if (mlirLocationIsAName(location))
-    return find_position(mlirLocationNameGetChildLoc(location), budget);
-  if (mlirLocationIsAFused(location))
-    return find_among_fused(location, budget);
-  if (!mlirLocationIsACallSite(location))
-    return (MlirLocation){NULL};
-  MlirLocation callee = find_position(mlirLocationCallSiteGetCallee(location), budget);
-  return callee.ptr ? callee : find_position(mlirLocationCallSiteGetCaller(location), budget);
-}
+#include "ir/locations.h"
 
 static MlirLocation simplify(MlirLocation location) {
   MlirContext context = mlirLocationGetContext(location);
-  MlirLocation position = find_position(location, &(int){MAX_SEARCH});
+  MlirLocation position = tirx_file_position(location);
   if (!position.ptr)
     return mlirLocationUnknownGet(context);
   // ptxas ends a file's name at the first quote, escaped or not, and crashes on a name that

@@ -10,8 +10,8 @@
 #include <string.h>
 
 const char *const tirx_emit_stage_names[TIRX_EMIT_COUNT] = {
-    "tile", "placed", "pipelined", "specialized", "explicit", "nvvm",
-    "llvm", "ptx",    "cubin",     "sass",        "header"};
+    "tile", "placed", "pipelined", "specialized", "explicit", "nvvm",       "llvm",
+    "ptx",  "cubin",  "sass",      "header",      "report",   "report-json"};
 
 static const struct {
   const tirx_pass_def *pass;
@@ -78,7 +78,7 @@ static bool apply_stage(tirx_request *request, const char *name, tirx_short_text
   return !name ||
          refuse(out_problem,
                 "unknown stage '%.*s' in --emit; use tile, placed, pipelined, specialized, "
-                "explicit, nvvm, llvm, ptx, cubin, sass or header",
+                "explicit, nvvm, llvm, ptx, cubin, sass, header, report or report-json",
                 MAX_QUOTED, name);
 }
 
@@ -97,5 +97,7 @@ bool tirx_request_apply(tirx_request *request, const tirx_request_flags *flags,
   set_option(request, "entry", flags->entry);
   return check_arch(flags->arch, out_problem) && check_arch(flags->default_arch, out_problem) &&
          apply_stage(request, flags->emit, out_problem) &&
-         apply_schedule(request, flags->schedule, out_problem);
+         apply_schedule(request, flags->schedule, out_problem) &&
+         (!flags->assume || request->stage >= TIRX_EMIT_REPORT ||
+          refuse(out_problem, "--assume changes only reports; add --emit=report"));
 }

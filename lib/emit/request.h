@@ -16,6 +16,8 @@ typedef enum {
   TIRX_EMIT_CUBIN,
   TIRX_EMIT_SASS,
   TIRX_EMIT_HEADER,
+  TIRX_EMIT_REPORT,
+  TIRX_EMIT_REPORT_JSON,
   TIRX_EMIT_COUNT,
 } tirx_emit_stage;
 
@@ -23,7 +25,7 @@ extern const char *const tirx_emit_stage_names[TIRX_EMIT_COUNT];
 
 // Each is NULL if it was not given. The strings must outlive the request.
 typedef struct {
-  const char *emit, *arch, *default_arch, *entry, *schedule, *remarks;
+  const char *emit, *arch, *default_arch, *entry, *schedule, *remarks, *assume;
 } tirx_request_flags;
 
 enum { TIRX_PASS_COUNT = 12 };

@@ -1,6 +1,7 @@
 // Checks a launch as the driver would, and runs its clusters.
 #include "sim/coverage.h"
 #include "sim/finding.h"
+#include "sim/slice.h"
 
 #include <fenv.h>
 #include <stdlib.h>
@@ -225,7 +226,10 @@ static bool run_guarded(sim_run *run) {
   plan_shapes(run);
   plan_resources(run);
   bind_memory(run);
-  run_grid(run);
+  if (run->launch->dry_run)
+    sim_dry_run(run);
+  else
+    run_grid(run);
   return true;
 }
 

@@ -146,6 +146,8 @@ typedef struct {
 // descriptors or tensor maps had, such as "B 16-bit MN-major swizzle=64B".
 typedef void tirx_sim_coverage_callback(uint32_t line, const char *mnemonic, const char *mode);
 
+typedef struct tirx_sim_dry_run tirx_sim_dry_run; // sim/dry_run.h
+
 // A zero field takes its default; a zero extent counts as 1.
 typedef struct {
   const char *kernel; // NULL: the module's only kernel
@@ -167,6 +169,7 @@ typedef struct {
   // go on, such as a deadlock or an access out of bounds, stops the run anyway.
   uint32_t tolerated_kinds;
   tirx_sim_coverage_callback *on_executed; // called when the run has ended, in any way
+  tirx_sim_dry_run *dry_run;               // in place of a real run
 } tirx_sim_launch;
 
 // Runs the kernel to its end, or to the first finding. Returns whether it ended

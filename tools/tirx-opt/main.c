@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EMIT, ARCH, ENTRY, SCHEDULE, REMARKS, PRINT_REFERENCE, FLAG_COUNT };
+enum { EMIT, ARCH, ENTRY, SCHEDULE, ASSUME, REMARKS, PRINT_REFERENCE, FLAG_COUNT };
 
 typedef struct {
   MlirDialectRegistry registry;
@@ -40,6 +40,8 @@ static void process(void *user_data) {
   tame_signals();
   const char *path = run->arguments.input_path, *name = strcmp(path, "-") ? path : "<stdin>";
   MlirStringRef source = tirx_bytes_view(&run->source);
+  run->driver.input_name = name;
+  run->driver.input = source;
   tirx_action action = tirx_driver_action(&run->driver);
   if (!run->driver.request.flags.emit)
     action.run = NULL;
@@ -110,7 +112,7 @@ int tirx_opt_main(int argc, char **argv) {
       [EMIT] =
           {"emit", "stage",
            "Compile to tile, placed, pipelined, specialized, explicit, nvvm, llvm, ptx, cubin, "
-           "sass or header"},
+           "sass, header, report or report-json"},
       [ARCH] = {"arch", "name", "sm_100a (the default) or sm_90a"},
       [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
       [SCHEDULE] =
@@ -118,6 +120,8 @@ int tirx_opt_main(int argc, char **argv) {
            "Fix choices of the cost model: tile=MxNxK, consumers=N, stages=N, "
            "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent|clc, "
            "cluster=MxN, cta-group=1|2, lazy-rescale=0|1, polynomial-exp=0|1, split-k=N, tf32=0|1"},
+      [ASSUME] = {"assume", "key=value,...",
+                  "What a report is about: argN=SHAPE, argN=INTEGER, gb-per-s=N, sms=N"},
       [REMARKS] = {"remarks", NULL, "Say what the passes chose, and what they passed over"},
       [PRINT_REFERENCE] = {"print-reference", NULL,
                            "Print the reference of tirx's ops and passes, as Markdown"},
@@ -135,7 +139,8 @@ int tirx_opt_main(int argc, char **argv) {
                               .arch = flags[ARCH].value,
                               .entry = flags[ENTRY].value,
                               .schedule = flags[SCHEDULE].value,
-                              .remarks = flags[REMARKS].value};
+                              .remarks = flags[REMARKS].value,
+                              .assume = flags[ASSUME].value};
   tirx_short_text problem;
   bool succeeded =
       tirx_request_apply(request, &given, &problem) ? compile(&run) : fail(problem.text);

@@ -1,0 +1,30 @@
+// The text of source lines: from the input in memory, or from the files that its locations name.
+#ifndef TIRX_REPORT_SOURCES_H
+#define TIRX_REPORT_SOURCES_H
+
+#include "ir/arena.h"
+#include "ir/locations.h"
+
+typedef TIRX_LIST(char *) tirx_lines;
+
+typedef struct {
+  const char *name;
+  tirx_lines lines;
+} tirx_source_file;
+
+typedef struct {
+  tirx_arena *arena;
+  const char *input_name;
+  MlirStringRef input;
+  TIRX_LIST(tirx_source_file) files; // that have been asked for
+} tirx_sources;
+
+// Copies of the text's lines, without their ends.
+tirx_lines tirx_split_lines(tirx_arena *arena, const char *text, size_t size);
+
+// Without its indentation. NULL if the file is not text or cannot be read, or has no such line.
+const char *tirx_source_text(tirx_sources *sources, tirx_source_line place);
+// "name:line  text" for a listing: without the folder or control characters, and cut if long.
+const char *tirx_quote_source(tirx_sources *sources, tirx_source_line place);
+
+#endif

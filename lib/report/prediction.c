@@ -68,41 +68,52 @@ static double count_memory_bytes(const tirx_model *model) {
 }
 
 // Mean value analysis of a closed queueing network: the time in which `customers` get through all
-// the work, if each uses one station at a time and the delays of different ones overlap.
-static double queueing_cycles(const double demands[3], double delay, double customers) {
-  double queues[3] = {0}, cycles = 0;
+// the work, if each uses one unit at a time and the delays of different ones overlap.
+static double queueing_cycles(const double demands[TIRX_UNIT_COUNT], double delay,
+                              double customers) {
+  double queues[TIRX_UNIT_COUNT] = {0}, cycles = 0;
   for (int present = 1; present <= (int)customers; ++present) {
     double trip = delay;
-    for (int i = 0; i < 3; ++i)
-      trip += queues[i] = demands[i] * (1 + queues[i]);
+    for (int unit = 0; unit < TIRX_UNIT_COUNT; ++unit)
+      trip += queues[unit] = demands[unit] * (1 + queues[unit]);
     cycles = trip / present;
-    for (int i = 0; i < 3 && cycles > 0; ++i)
-      queues[i] /= cycles;
+    for (int unit = 0; unit < TIRX_UNIT_COUNT && cycles > 0; ++unit)
+      queues[unit] /= cycles;
   }
   return cycles;
 }
 
-// Warps that barriers join advance as one customer. Otherwise each warpgroup is one.
+// Each warpgroup is a customer, with one warp in each partition of the SM. Without products to run
+// ahead, warpgroups that barriers join are one customer, and overlap only among their pipes.
 static double role_cycles(const tirx_model *model, const tirx_reported_role *role,
                           const role_work *work, sm_load load) {
-  const tirx_rates *rates = &model->report->rates;
-  double vector = 0;
-  for (int unit = 0; unit < TIRX_UNIT_L1; ++unit)
-    vector = fmax(vector, work->cycles[unit]);
-  vector *= TIRX_SM_PARTITIONS / fmin(TIRX_SM_PARTITIONS, role->warps * load.resident);
-  double tensor = work->cycles[TIRX_UNIT_TENSOR];
-  if (tensor > 0)
-    tensor = fmax(tensor, work->cycles[TIRX_UNIT_L1]);
-  else
-    vector = fmax(vector, work->cycles[TIRX_UNIT_L1]);
-  // One thread that issues products runs ahead of them.
-  if (model->report->target->mma == TIRX_MMA_TCGEN05 && role->warps == 1)
-    return load.share * fmax(vector, tensor);
-  double groups =
-      work->barriers > 0 && tensor == 0 ? 1 : ceil((double)role->warps / TIRX_WARPGROUP_WARPS);
-  double delay = groups * (load.share * work->round_trips / role->warps * rates->memory_latency);
-  double demands[] = {load.share * vector, load.share * tensor, load.share * work->awaited_cycles};
-  return queueing_cycles(demands, delay, groups * load.resident);
+  double demands[TIRX_UNIT_COUNT] = {0};
+  double narrowness = TIRX_SM_PARTITIONS / fmin(TIRX_SM_PARTITIONS, role->warps * load.resident);
+  double piped = 0, tensor = load.share * work->cycles[TIRX_UNIT_TENSOR];
+  for (int unit = 0; unit < TIRX_UNIT_L1; ++unit) {
+    demands[unit] = load.share * work->cycles[unit] * narrowness;
+    piped += unit == TIRX_UNIT_ISSUE ? 0 : demands[unit];
+  }
+  // An instruction is issued while its pipe takes it in.
+  double issue = demands[TIRX_UNIT_ISSUE];
+  demands[TIRX_UNIT_ISSUE] = fmax(issue - piped, 0);
+  // Products hide the reading of their operands.
+  double l1 = load.share * work->cycles[TIRX_UNIT_L1];
+  demands[tensor > 0 ? TIRX_UNIT_TENSOR : TIRX_UNIT_L1] = fmax(tensor, l1);
+  // A lone warp that issues products or copies runs ahead of them.
+  if (role->warps == 1 && work->round_trips == 0)
+    return fmax(issue, fmax(tensor, l1));
+  double groups = ceil((double)role->warps / TIRX_WARPGROUP_WARPS);
+  if (work->barriers > 0 && tensor == 0) {
+    double together = fmax(issue, queueing_cycles(demands, 0, groups));
+    memset(demands, 0, sizeof demands);
+    demands[TIRX_UNIT_ISSUE] = together;
+    groups = 1;
+  }
+  demands[TIRX_UNIT_L2] = load.share * work->awaited_cycles;
+  double trips = groups * load.share * work->round_trips / role->warps;
+  return queueing_cycles(demands, trips * model->report->rates.memory_latency,
+                         groups * load.resident);
 }
 
 static void raise_bound(tirx_kernel_report *kernel, double seconds, const char *limit) {

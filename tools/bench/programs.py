@@ -1,21 +1,28 @@
 """Matmuls as a frontend writes them, and their compilation."""
 
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tirx_runtime import TirxError
 
 
-def compile_cubin(source: str, build: Path, arch: str, schedule: str) -> bytes:
-    """Gives a cubin. An empty schedule leaves every choice to the compiler."""
-    command = [str(build / "bin/tirx-opt"), "-", f"--arch={arch}", "--emit=cubin", "-o", "-"]
+def compile_to(
+    stage: str, source: str, build: Path, arch: str, schedule: str, flags: Sequence[str] = ()
+) -> bytes:
+    """An empty schedule leaves every choice to the compiler."""
+    command = [str(build / "bin/tirx-opt"), "-", f"--arch={arch}", f"--emit={stage}", *flags]
     if schedule:
         command.append(f"--schedule={schedule}")
     process = subprocess.run(command, input=source.encode(), capture_output=True)
     if process.returncode != 0:
         raise TirxError(process.stderr.decode(errors="replace").strip())
     return process.stdout
+
+
+def compile_cubin(source: str, build: Path, arch: str, schedule: str) -> bytes:
+    return compile_to("cubin", source, build, arch, schedule)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ func.func @flash_attention_4(%q: !heads, %k: !heads, %v: !heads) -> !heads {
     }
 
     // A tile's first block has nothing to correct, and the lower tile has one block more.
-    async_barrier.role "correction" warps 4 registers 72 {
+    async_barrier.role "correction" warps 4 registers 64 {
       scf.for %task = %first to %tasks step %ctas {
         %h, %upper, %lower = func.call @locate(%task, %heads, %down) : (index, index, index) -> (index, index, index)
         scf.for %j = %c0 to %lower step %c128 {
@@ -102,43 +102,57 @@ func.func @flash_attention_4(%q: !heads, %k: !heads, %v: !heads) -> !heads {
       async_barrier.wait_stores pending 0 scope role
     }
 
-    // Each tile has a warp that issues its products, so that neither holds the other up. The warp
-    // owns its scores, except from a commit to the next acquire.
-    async_barrier.role "upper_mma" warps 1 registers 40 {
-      %own = async_barrier.acquire %upper_scores
+    // The tiles take turns: one's weights are multiplied and its next scores made, then the other's.
+    // This role owns the scores, except from a commit to the next acquire.
+    async_barrier.role "mma" warps 1 registers 48 {
+      %upper_slot = async_barrier.acquire %upper_scores
+      %lower_slot = async_barrier.acquire %lower_scores
       scf.for %task = %first to %tasks step %ctas {
         %h, %upper, %lower = func.call @locate(%task, %heads, %down) : (index, index, index) -> (index, index, index)
-        func.call @multiply(%upper, %upper_queries, %upper_q, %blocks, %block_ring, %upper_scores, %upper_s, %upper_sums, %upper_o)
-            : (index, !channel, !query_ring, !channel, !block_ring, !channel, !tensor_ring, !channel, !tensor_ring) -> ()
-        // The last keys and values are for the lower tile alone.
-        %key = async_barrier.wait %blocks
-        async_barrier.release %blocks[%key] by mma
-        %value = async_barrier.wait %blocks
-        async_barrier.release %blocks[%value] by mma
-      }
-    }
-    async_barrier.role "lower_mma" warps 1 registers 40 {
-      %own = async_barrier.acquire %lower_scores
-      scf.for %task = %first to %tasks step %ctas {
-        %h, %upper, %lower = func.call @locate(%task, %heads, %down) : (index, index, index) -> (index, index, index)
-        func.call @multiply(%lower, %lower_queries, %lower_q, %blocks, %block_ring, %lower_scores, %lower_s, %lower_sums, %lower_o)
-            : (index, !channel, !query_ring, !channel, !block_ring, !channel, !tensor_ring, !channel, !tensor_ring) -> ()
+        %upper_query = async_barrier.wait %upper_queries
+        %first_key = async_barrier.wait %blocks
+        func.call @score(%upper_q, %block_ring, %first_key, %upper_scores, %upper_s)
+            : (!query_ring, !block_ring, index, !channel, !tensor_ring) -> ()
+        %lower_query = async_barrier.wait %lower_queries
+        func.call @score(%lower_q, %block_ring, %first_key, %lower_scores, %lower_s)
+            : (!query_ring, !block_ring, index, !channel, !tensor_ring) -> ()
+        async_barrier.release %blocks[%first_key] by mma
+        scf.for %j = %c0 to %lower step %c128 {
+          %value = async_barrier.wait %blocks
+          func.call @accumulate(%j, %block_ring, %value, %upper_scores, %upper_s, %upper_sums, %upper_o)
+              : (index, !block_ring, index, !channel, !tensor_ring, !channel, !tensor_ring) -> ()
+          %key = async_barrier.wait %blocks
+          %upper_goes_on = arith.cmpi slt, %j, %upper : index
+          scf.if %upper_goes_on {
+            func.call @score(%upper_q, %block_ring, %key, %upper_scores, %upper_s)
+                : (!query_ring, !block_ring, index, !channel, !tensor_ring) -> ()
+          } else {
+            async_barrier.release %upper_queries[%upper_query] by mma
+          }
+          func.call @accumulate(%j, %block_ring, %value, %lower_scores, %lower_s, %lower_sums, %lower_o)
+              : (index, !block_ring, index, !channel, !tensor_ring, !channel, !tensor_ring) -> ()
+          async_barrier.release %blocks[%value] by mma
+          func.call @score(%lower_q, %block_ring, %key, %lower_scores, %lower_s)
+              : (!query_ring, !block_ring, index, !channel, !tensor_ring) -> ()
+          async_barrier.release %blocks[%key] by mma
+        }
+        async_barrier.release %lower_queries[%lower_query] by mma
+        %last_value = async_barrier.wait %blocks
+        func.call @accumulate(%lower, %block_ring, %last_value, %lower_scores, %lower_s, %lower_sums, %lower_o)
+            : (index, !block_ring, index, !channel, !tensor_ring, !channel, !tensor_ring) -> ()
+        async_barrier.release %blocks[%last_value] by mma
       }
     }
 
-    async_barrier.role "load" warps 1 registers 40 {
+    async_barrier.role "load" warps 1 registers 48 {
       scf.for %task = %first to %tasks step %ctas {
         %h, %upper, %lower = func.call @locate(%task, %heads, %down) : (index, index, index) -> (index, index, index)
         func.call @load_queries(%upper_queries, %upper_q, %q, %h, %upper) : (!channel, !query_ring, !heads, index, index) -> ()
+        func.call @load_queries(%lower_queries, %lower_q, %q, %h, %lower) : (!channel, !query_ring, !heads, index, index) -> ()
         %end = arith.addi %lower, %c128 : index
         scf.for %j = %c0 to %end step %c128 {
           func.call @load_block(%blocks, %block_ring, %k, %h, %j) : (!channel, !block_ring, !heads, index, index) -> ()
           func.call @load_block(%blocks, %block_ring, %v, %h, %j) : (!channel, !block_ring, !heads, index, index) -> ()
-          // The lower tile is the last to end a task, and the upper one need not wait for it.
-          %is_first = arith.cmpi eq, %j, %c0 : index
-          scf.if %is_first {
-            func.call @load_queries(%lower_queries, %lower_q, %q, %h, %lower) : (!channel, !query_ring, !heads, index, index) -> ()
-          }
         }
       }
     }
@@ -185,42 +199,33 @@ func.func private @weights_over(%score_ring: !tensor_ring) -> !weights {
   return %weights : !weights
 }
 
-// The products of the tile whose first query is i.
-func.func private @multiply(%i: index, %queries: !channel, %query_ring: !query_ring, %blocks: !channel,
-    %block_ring: !block_ring, %scores: !channel, %score_ring: !tensor_ring, %sums: !channel, %sum_ring: !tensor_ring) {
+func.func private @score(%query_ring: !query_ring, %block_ring: !block_ring, %slot: index,
+    %scores: !channel, %score_ring: !tensor_ring) {
   %c0 = arith.constant 0 : index
-  %c128 = arith.constant 128 : index
   %false = arith.constant false
+  %query = tile.view %query_ring[%c0, %c0, %c0] : !query_ring -> !operand
+  %key = tile.view %block_ring[%slot, %c0, %c0] : !block_ring -> !operand
+  %key_t = tile.transpose %key : !operand -> !operand
   %s = tile.view %score_ring[%c0, %c0, %c0] : !tensor_ring -> !whole
-  %p = func.call @weights_over(%score_ring) : (!tensor_ring) -> !weights
-  %o = tile.view %sum_ring[%c0, %c0, %c0] : !tensor_ring -> !whole
-  %query_slot = async_barrier.wait %queries
-  %query = tile.view %query_ring[%query_slot, %c0, %c0] : !query_ring -> !operand
-  %end = arith.addi %i, %c128 : index
-  scf.for %j = %c0 to %end step %c128 {
-    %key_slot = async_barrier.wait %blocks
-    %key = tile.view %block_ring[%key_slot, %c0, %c0] : !block_ring -> !operand
-    %key_t = tile.transpose %key : !operand -> !operand
-    tile.mma_into %query, %key_t, %s accumulate %false : !operand, !operand, !whole
-    async_barrier.commit %scores[%c0] by mma
-    async_barrier.release %blocks[%key_slot] by mma
-    %is_last = arith.cmpi eq, %j, %i : index
-    scf.if %is_last {
-      async_barrier.release %queries[%query_slot] by mma
-    }
+  tile.mma_into %query, %key_t, %s accumulate %false : !operand, !operand, !whole
+  async_barrier.commit %scores[%c0] by mma
+  return
+}
 
-    %value_slot = async_barrier.wait %blocks
-    %corrected = async_barrier.acquire %sums
-    %weighted = async_barrier.acquire %scores
-    %value = tile.view %block_ring[%value_slot, %c0, %c0] : !block_ring -> !operand
-    %has_begun = arith.cmpi ne, %j, %c0 : index
-    tile.mma_into %p, %value, %o accumulate %has_begun : !weights, !operand, !whole
-    async_barrier.commit %sums[%corrected] by mma
-    async_barrier.release %blocks[%value_slot] by mma
-    // The next scores overwrite the weights, and products into different accumulators keep no order.
-    %done = async_barrier.wait %sums
-    async_barrier.release %sums[%done] by threads
-  }
+// Adds the weighted values from key j on, once the sums are corrected and the weights are there.
+func.func private @accumulate(%j: index, %block_ring: !block_ring, %slot: index, %scores: !channel,
+    %score_ring: !tensor_ring, %sums: !channel, %sum_ring: !tensor_ring) {
+  %c0 = arith.constant 0 : index
+  %corrected = async_barrier.acquire %sums
+  %weighted = async_barrier.acquire %scores
+  %p = func.call @weights_over(%score_ring) : (!tensor_ring) -> !weights
+  %value = tile.view %block_ring[%slot, %c0, %c0] : !block_ring -> !operand
+  %o = tile.view %sum_ring[%corrected, %c0, %c0] : !tensor_ring -> !whole
+  %has_begun = arith.cmpi ne, %j, %c0 : index
+  tile.mma_into %p, %value, %o accumulate %has_begun : !weights, !operand, !whole
+  async_barrier.commit %sums[%corrected] by mma
+  // The next scores overwrite the weights, and products into different accumulators keep no order.
+  async_barrier.fence tensor_after
   return
 }
 

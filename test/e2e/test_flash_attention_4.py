@@ -40,6 +40,13 @@ def test_sums_are_rescaled_only_if_a_peak_moves_far(tirx):
     assert calm < stores_run(sloping("bf16", 1, 384, 384, 128, 128**-0.5))
 
 
+def test_without_its_fence_it_has_a_finding(tirx, tmp_path):
+    source = SOURCE.read_text().replace("async_barrier.fence tensor_after", "")
+    done = tirx.try_run(tmp_path, source, normal("bf16", *[(1, 256, 128)] * 3))
+    assert done.returncode == 1
+    assert "takes a tcgen05.fence between them" in done.stderr
+
+
 def test_no_spills(tirx, tmp_path):
     done = tirx.try_emit(SOURCE, "cubin", tmp_path / "kernel.cubin")
     assert (done.returncode, done.stderr) == (0, "")

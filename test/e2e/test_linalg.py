@@ -166,3 +166,38 @@ def test_guarded_extract_and_division_ignore_the_padding(tirx):
     a, b = random.integers(1, 9, 100, np.int32), random.integers(0, 999, 100, np.int32)
     result = tirx.run(function([x, x], [x], body), [a, b]).output
     np.testing.assert_array_equal(result, np.tile(b[:50], 2) // a[::-1])
+
+
+def test_loop_in_a_body_and_rare_math_ops(tirx):
+    x, n = "tensor<70xf32>", "tensor<70xi32>"
+    body = f"""
+      %r0, %r1 = linalg.generic {{
+          indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>, affine_map<(i) -> (i)>,
+                           affine_map<(i) -> (i)>],
+          iterator_types = ["parallel"]}} ins(%a, %b : {x}, {n}) outs(%a, %c : {x}, {n}) {{
+      ^bb0(%x: f32, %base: i32, %unused: f32, %exponent: i32):
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c3 = arith.constant 3 : index
+        %one = arith.constant 1.0 : f32
+        %folded = scf.for %i = %c0 to %c3 step %c1 iter_args(%angle = %one) -> f32 {{
+          %sine, %cosine = math.sincos %angle : f32
+          %scaled = arith.mulf %sine, %x : f32
+          %next = arith.subf %scaled, %cosine : f32
+          scf.yield %next : f32
+        }}
+        %is_normal = math.isnormal %x : f32
+        %y = arith.select %is_normal, %folded, %one : f32
+        %power = math.ipowi %base, %exponent : i32
+        linalg.yield %y, %power : f32, i32
+      }} -> ({x}, {n})"""
+    (a,) = normal("f32", (70,))
+    angle = 1
+    for _ in range(3):
+        angle = np.sin(angle) * a - np.cos(angle)
+    a[:4], angle[:4] = [0, 1e-40, np.inf, np.nan], 1
+    bases, exponents = np.meshgrid([-3, -2, -1, 1, 2, 3, 5], np.arange(-3, 7))
+    arguments = [a, *(each.ravel().astype(np.int32) for each in (bases, exponents))]
+    run = tirx.run(function([x, n, n], [x, n], body), arguments, outputs=2)
+    assert_close(run.outputs[0], angle, "f32")
+    np.testing.assert_array_equal(run.outputs[1], np.trunc((1.0 * bases) ** exponents).ravel())

@@ -49,4 +49,6 @@ def test_linalg_graph(tirx, kind, program_seed):
     expected = [tensor.values for tensor in graph.results]
     view = "transposed,offset=1" if arguments[0].ndim > 1 else "offset=1"
     views = {"arg0": view} if program_seed % 7 == 6 else {}
-    check(tirx, text, arguments, expected, seed=program_seed, views=views, sms=8)
+    # With small tiles, these short rows need loops and clusters too.
+    schedule = ["", "vector=1x2", "", "vector=2x4,split-k=1"][program_seed % 4]
+    check(tirx, text, arguments, expected, seed=program_seed, views=views, schedule=schedule, sms=8)

@@ -2,6 +2,7 @@
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 
+#include <float.h>
 #include <math.h>
 #include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
@@ -123,6 +124,38 @@ static bool computes_on_float8(MlirOperation op, MlirValue value) {
          !tirx_is(op, "arith.bitcast");
 }
 
+// By squaring. A negative exponent gives zero, except with 1 and -1.
+static MlirValue integer_power(tirx_builder *b, MlirValue base, MlirValue exponent) {
+  MlirType type = tirx_type(base);
+  MlirValue zero = tirx_int(b, type, 0), one = tirx_int(b, type, 1);
+  MlirValue bits = tirx_index(b, mlirTypeIsAIndex(type) ? 64 : mlirIntegerTypeGetWidth(type));
+  MlirOperation loop =
+      tirx_for(b, tirx_index(b, 0), bits, tirx_index(b, 1), TIRX_VALUES(one, base, exponent));
+  tirx_builder body = tirx_at_end(b, tirx_body(loop, 0));
+  MlirValue power = tirx_for_carried(loop, 0), square = tirx_for_carried(loop, 1),
+            rest = tirx_for_carried(loop, 2);
+  MlirValue is_odd =
+      tirx_compare(&body, TIRX_NE, tirx_binary(&body, "arith.andi", rest, one), zero);
+  power = tirx_select(&body, is_odd, tirx_mul(&body, power, square), power);
+  square = tirx_mul(&body, square, square);
+  tirx_yield(body.block, TIRX_VALUES(power, square, tirx_binary(&body, "arith.shrui", rest, one)));
+  MlirValue is_unit = tirx_compare(b, TIRX_EQ, tirx_value(b, "math.absi", type, 1, &base), one);
+  return tirx_select(b, tirx_or(b, is_unit, tirx_compare(b, TIRX_SGE, exponent, zero)),
+                     tirx_result(loop, 0), zero);
+}
+
+static MlirValue is_normal(tirx_builder *b, MlirOperation op, MlirValue value) {
+  enum { ORDERED_AT_LEAST = 3, ORDERED_LESS = 4 };
+  MlirType type = tirx_type(value), stated = tirx_element(tirx_type(tirx_operand(op, 0)));
+  if (tirx_is_float8(stated))
+    tirx_fail(b->run, op, "'math.isnormal' is not supported with 8-bit floats");
+  double least = mlirTypeIsAF64(type) ? DBL_MIN : mlirTypeIsAF16(type) ? 0x1p-14 : FLT_MIN;
+  MlirValue size = tirx_value(b, "math.absf", type, 1, &value);
+  MlirValue is_finite = tirx_compare_floats(b, ORDERED_LESS, size, tirx_number(b, type, INFINITY));
+  return tirx_and(b, is_finite,
+                  tirx_compare_floats(b, ORDERED_AT_LEAST, size, tirx_number(b, type, least)));
+}
+
 // Ops that are written with others; null for the rest.
 static MlirValue expand(tirx_builder *b, MlirOperation op, MlirValue *operands) {
   enum { ORDERED_EQUAL = 1 };
@@ -143,6 +176,10 @@ static MlirValue expand(tirx_builder *b, MlirOperation op, MlirValue *operands) 
   if (tirx_is(op, "math.isinf"))
     return tirx_compare_floats(b, ORDERED_EQUAL, tirx_value(b, "math.absf", type, 1, operands),
                                tirx_number(b, type, INFINITY));
+  if (tirx_is(op, "math.isnormal"))
+    return is_normal(b, op, operands[0]);
+  if (tirx_is(op, "math.ipowi"))
+    return integer_power(b, operands[0], operands[1]);
   if (tirx_is(op, "math.clampf"))
     return tirx_binary(b, "arith.maximumf",
                        tirx_binary(b, "arith.minimumf", operands[0], operands[2]), operands[1]);
@@ -157,7 +194,8 @@ static void compute(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue
   out_results[0] = expand(b, op, operands);
   if (out_results[0].ptr)
     return;
-  if (tirx_in_dialect(op, "math") && !is_among(op, native_math, TIRX_COUNT(native_math)))
+  if (tirx_is(op, "arith.scaling_extf") || tirx_is(op, "arith.scaling_truncf") ||
+      (tirx_in_dialect(op, "math") && !is_among(op, native_math, TIRX_COUNT(native_math))))
     tirx_fail(k->run, op, "'%s' is not supported in a kernel; write it with other ops",
               tirx_op_name(op));
   // A tile's padding divides by zero, which LLVM may take as proof that it is never reached.
@@ -232,12 +270,13 @@ static bool lower_in_pairs(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue first = tirx_result(op, 0);
   intptr_t count = tirx_is_tile(first) ? tirx_spread_of(k, op, first).count : 1;
+  intptr_t operand_count = tirx_operand_count(op);
   tirx_values inputs[MAX_OPERANDS] = {0},
               outputs[] = {tirx_new_values(k, count), tirx_new_values(k, count)};
   tirx_require_one_layout(k, op);
   if (lower_in_pairs(k, b, op))
     return;
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
+  for (intptr_t i = 0; i < operand_count; ++i) {
     inputs[i] = tirx_lowered(k, tirx_operand(op, i));
     if (computes_on_float8(op, tirx_operand(op, i))) {
       tirx_values wide = tirx_new_values(k, inputs[i].count);
@@ -248,7 +287,7 @@ void tirx_lower_elementwise(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   }
   for (intptr_t r = 0; r < count; ++r) {
     MlirValue operands[MAX_OPERANDS] = {0}, results[2] = {0};
-    for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    for (intptr_t i = 0; i < operand_count; ++i)
       operands[i] = inputs[i].items[inputs[i].count > 1 ? r : 0];
     compute(k, b, op, operands, results);
     outputs[0].items[r] = results[0];

@@ -451,8 +451,8 @@ static void bufferize_return(tirx_builder *b, MlirOperation op) {
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     MlirValue value = tirx_operand(op, i);
     if (!mlirTypeIsAShaped(tirx_type(value))) {
-      MlirValue buffer =
-          tirx_allocate_array(b, tirx_tile_type(&(tirx_shape){0}, tirx_type(value)), NULL, true);
+      MlirValue buffer = tirx_allocate_array(b, tirx_tile_type(&(tirx_shape){0}, tirx_type(value)),
+                                             (MlirValue[TIRX_MAX_LOOPS]){0}, true);
       tirx_generic_create_copy(b, value, buffer);
       value = buffer;
     }

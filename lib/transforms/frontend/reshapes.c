@@ -174,7 +174,7 @@ static MlirOperation split_loops(tirx_run *run, MlirOperation op, const split *l
   tirx_values operands = tirx_operands(run->arena, op, 0);
   MlirType *types = TIRX_NEW(run->arena, MlirType, operands.count);
   for (intptr_t i = 0; i < operands.count; ++i) {
-    split splits[TIRX_MAX_LOOPS];
+    split splits[TIRX_MAX_LOOPS] = {0};
     split_dimensions(op, i, loops, splits);
     operands.items[i] = split_operand(&b, operands.items[i], splits, depth);
     types[i] = tirx_type(operands.items[i]);
@@ -235,7 +235,7 @@ static bool sink_through(tirx_run *run, MlirOperation op, tirx_map *sunk) {
   MlirOperation copy = split_loops(run, op, loops, 0);
   tirx_builder b = tirx_before(run, op);
   for (intptr_t i = 0; i < tirx_result_count(op); ++i) {
-    split splits[TIRX_MAX_LOOPS];
+    split splits[TIRX_MAX_LOOPS] = {0};
     split_dimensions(op, tirx_generic_input_count(op) + i, loops, splits);
     MlirValue merged = collapse(&b, tirx_result(copy, i), tirx_result(op, i), splits);
     mlirValueReplaceAllUsesOfWith(tirx_result(op, i), merged);

@@ -117,6 +117,12 @@ static void run_elementwise(tirx_scalar_code *code, MlirOperation op) {
     bind(code, tirx_result(op, 0), add_indices(nest, operands[0], operands[1]));
     return;
   }
+  if (tirx_is(op, "math.sincos")) {
+    MlirType type = tirx_type(tirx_result(op, 0));
+    bind(code, tirx_result(op, 0), tirx_tiled_apply(nest, "math.sin", type, 1, operands));
+    bind(code, tirx_result(op, 1), tirx_tiled_apply(nest, "math.cos", type, 1, operands));
+    return;
+  }
   MlirValue *values = TIRX_NEW(arena, MlirValue, count + 1);
   tirx_span span = tirx_tiled_unify(nest, count, operands, values);
   MlirType *types = TIRX_NEW(arena, MlirType, tirx_result_count(op));
@@ -164,6 +170,48 @@ static void run_if(tirx_scalar_code *code, MlirOperation op) {
   }
 }
 
+// The loop carries tiles, so all their elements must take the same steps.
+static void run_for(tirx_scalar_code *code, MlirOperation op) {
+  tirx_nest *nest = code->nest;
+  tirx_arena *arena = nest->b.run->arena;
+  tirx_tiled *operands = operand_values(code, op, 0);
+  for (int i = 0; i < TIRX_FOR_FIRST_CARRIED; ++i)
+    if (tirx_is_tile(operands[i].value))
+      tirx_fail(nest->b.run, op,
+                "the bounds of an 'scf.for' in the body of a linalg op must be the same for all "
+                "elements");
+  intptr_t count = tirx_result_count(op);
+  if (count == 0)
+    tirx_fail(nest->b.run, op, "an 'scf.for' in the body of a linalg op must have results");
+  tirx_span span =
+      tirx_span_of(nest->kernel, tirx_scalar_axes(arena, code->member, tirx_result(op, 0)));
+  // What is first read inside the loop must still be known after it.
+  for (intptr_t i = 0; i < tirx_operand_count(code->member->op); ++i)
+    if (!tirx_is_unused(tirx_argument(tirx_body(code->member->op, 0), i)))
+      tirx_scalar_code_value(code, tirx_argument(tirx_body(code->member->op, 0), i));
+  MlirValue *carried = TIRX_NEW(arena, MlirValue, count);
+  for (intptr_t i = 0; i < count; ++i)
+    carried[i] = tirx_tiled_arrange(nest, operands[TIRX_FOR_FIRST_CARRIED + i], span);
+  tirx_builder outside = nest->b;
+  MlirOperation loop =
+      tirx_for(&outside, operands[TIRX_FOR_LOWER].value, operands[TIRX_FOR_UPPER].value,
+               operands[TIRX_FOR_STEP].value, count, carried);
+  if (tirx_has(op, "unsignedCmp"))
+    tirx_set_flag(loop, "unsignedCmp");
+  nest->b = tirx_at_end(&outside, tirx_body(loop, 0));
+  bind(code, tirx_for_variable(op), tirx_tiled_scalar(tirx_for_variable(loop)));
+  for (intptr_t i = 0; i < count; ++i)
+    bind(code, tirx_for_carried(op, i), (tirx_tiled){tirx_for_carried(loop, i), span});
+  run_block(code, tirx_body(op, 0));
+  for (intptr_t i = 0; i < count; ++i) {
+    carried[i] = tirx_tiled_arrange(
+        nest, tirx_scalar_code_value(code, tirx_operand(tirx_terminator(op, 0), i)), span);
+    bind(code, tirx_result(op, i), (tirx_tiled){tirx_result(loop, i), span});
+  }
+  tirx_yield(tirx_body(loop, 0), count, carried);
+  nest->b = outside;
+}
+
 static void run_op(tirx_scalar_code *code, MlirOperation op) {
   tirx_nest *nest = code->nest;
   if (tirx_is(op, "linalg.index"))
@@ -175,13 +223,15 @@ static void run_op(tirx_scalar_code *code, MlirOperation op) {
     bind(code, tirx_result(op, 0), tirx_tiled_scalar(tirx_evaluate_dim(&nest->b, op)));
   else if (tirx_is(op, "scf.if"))
     run_if(code, op);
+  else if (tirx_is(op, "scf.for"))
+    run_for(code, op);
   else if (tirx_is(op, "cf.assert"))
     tirx_emit_remark(nest->b.location, "this assertion inside a kernel is not checked");
   else if (tirx_op_is_elementwise(op) || tirx_is(op, "arith.constant"))
     run_elementwise(code, op);
   else
     tirx_fail(nest->b.run, op,
-              "'%s' is not supported in the body of a linalg op; use arith, math, scf.if, "
+              "'%s' is not supported in the body of a linalg op; use arith, math, scf.if, scf.for, "
               "linalg.index and tensor.extract",
               tirx_op_name(op));
 }

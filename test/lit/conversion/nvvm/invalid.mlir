@@ -186,8 +186,9 @@ func.func @operands_of_two_layouts() {
 
 func.func @unsupported_math(%i: i32) {
   tile.launch "k" stage allocated warps 4 shared_bytes 65536 {
-    // expected-error @+1 {{'math.ipowi' is not supported in a kernel}}
-    %y = math.ipowi %i, %i : i32
+    %x = arith.sitofp %i : i32 to f32
+    // expected-error @+1 {{'math.sincos' is not supported in a kernel}}
+    %y:2 = math.sincos %x : f32
   }
   return
 }

@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 
 set(sources
   binding.c cuda_device.c cuda_driver.c device.c element.c error.c evaluate.c executable.c image.c
-  plan_parse.c plan_reader.c program.c simulated_device.c tensor_map.c)
+  memo.c plan_parse.c plan_reader.c program.c recording.c simulated_device.c tensor_map.c)
 add_library(tirx_runtime_objects OBJECT ${sources})
 set_target_properties(tirx_runtime_objects PROPERTIES C_VISIBILITY_PRESET hidden)
 

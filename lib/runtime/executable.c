@@ -2,16 +2,18 @@
 
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "runtime/memo.h"
 #include "runtime/program.h"
 
 #include <inttypes.h>
-#include <stdalign.h>
 #include <stdlib.h>
 
 struct tirx_executable {
   const tirx_plan *plan;
   tirx_device *device;
   void *module;
+  tirx_recording_layout layout;
+  tirx_memo *memo;
   tirx_device_facts facts;
   int64_t resident_clusters[];
 };
@@ -60,9 +62,12 @@ tirx_error *tirx_executable_create(const tirx_program *program, tirx_device *dev
   executable->plan = plan;
   executable->device = device;
   executable->facts.resident_clusters = executable->resident_clusters;
+  executable->layout = tirx_recording_layout_of(plan);
+  executable->memo = tirx_memo_create(plan, executable->layout.size);
 
-  tirx_error *error =
-      device->methods->load(device, program, &executable->facts, &executable->module);
+  tirx_error *error = executable->memo ? NULL : tirx_error_out_of_memory();
+  if (!error)
+    error = device->methods->load(device, program, &executable->facts, &executable->module);
   for (uint32_t index = 0; !error && index < plan->statements.count; ++index)
     if (plan->statements.items[index].opcode == TIRX_PLAN_LAUNCH)
       error = check_launch_matches_kernel(executable, &plan->statements.items[index]);
@@ -76,10 +81,12 @@ tirx_error *tirx_executable_create(const tirx_program *program, tirx_device *dev
 }
 
 void tirx_executable_destroy(tirx_executable *executable) {
-  if (executable && executable->module)
+  if (!executable)
+    return;
+  if (executable->module)
     executable->device->methods->unload(executable->device, executable->module);
-  if (executable)
-    tirx_device_free(executable->device, executable->facts.data);
+  tirx_device_free(executable->device, executable->facts.data);
+  tirx_memo_destroy(executable->memo);
   free(executable);
 }
 
@@ -96,59 +103,35 @@ tirx_error *tirx_executable_workspace_size(const tirx_executable *executable,
   return error;
 }
 
-static tirx_error *launch_kernel(const tirx_executable *executable, tirx_evaluation *evaluation,
-                                 const tirx_plan_statement *statement,
-                                 tirx_launch_observer *observer, void *user_data) {
-  const tirx_plan *plan = executable->plan;
-  tirx_device *device = executable->device;
-  void *parameters[TIRX_PLAN_MAX_LAUNCH_PARAMETERS];
-  alignas(TIRX_TENSOR_MAP_BYTES) char maps[TIRX_PLAN_MAX_LAUNCH_TENSOR_MAPS][TIRX_TENSOR_MAP_BYTES];
-  size_t map_count = 0;
-  for (uint32_t index = 0; index < statement->parameter_count; ++index) {
-    tirx_plan_launch_parameter parameter =
-        plan->parameters.items[statement->first_parameter + index];
-    if (parameter.bytes != TIRX_TENSOR_MAP_BYTES) {
-      parameters[index] = &evaluation->slots[parameter.value].value; // the low bytes come first
-      continue;
-    }
-    tirx_tensor_map map;
-    parameters[index] = maps[map_count++];
-    TIRX_RETURN_IF_ERROR(tirx_tensor_map_resolve(&plan->tensor_maps.items[parameter.value],
-                                                 evaluation->slots, &map));
-    TIRX_RETURN_IF_ERROR(device->methods->encode_tensor_map(device, &map, parameters[index]));
-  }
-
-  tirx_kernel_launch launch = {
-      .kernel = statement->subject, .parameters = parameters, .stream = evaluation->call->stream};
-  for (int axis = 0; axis < 3; ++axis)
-    launch.grid[axis] = (uint32_t)evaluation->slots[statement->operands[axis]].value;
-  if (observer)
-    observer(&plan->kernels.items[launch.kernel], launch.grid, user_data);
-  return device->methods->launch(device, executable->module, &launch);
-}
-
-static tirx_error *zero_memory(tirx_device *device, const tirx_evaluation *evaluation,
-                               const tirx_plan_statement *statement) {
-  uintptr_t address = (uintptr_t)evaluation->slots[statement->operands[0]].value;
-  size_t size = (size_t)evaluation->slots[statement->operands[1]].value;
-  return device->methods->zero(device, (void *)address, size, evaluation->call->stream);
+static tirx_error *record(const tirx_executable *executable, const tirx_call *call,
+                          tirx_memo_entry *entry) {
+  if (!entry->recording)
+    entry->recording = tirx_recording_create(&executable->layout);
+  if (!entry->recording)
+    return tirx_error_out_of_memory();
+  tirx_evaluation evaluation;
+  tirx_error *error = tirx_evaluation_run(&evaluation, executable->plan, &executable->facts, call);
+  if (!error)
+    error =
+        tirx_recording_fill(entry->recording, &executable->layout, &evaluation, executable->device);
+  tirx_evaluation_release(&evaluation);
+  entry->is_recorded = !error;
+  return error;
 }
 
 tirx_error *tirx_executable_launch_observed(const tirx_executable *executable,
                                             const tirx_call *call, tirx_launch_observer *observer,
                                             void *user_data) {
-  tirx_evaluation evaluation;
-  tirx_error *error = tirx_evaluation_run(&evaluation, executable->plan, &executable->facts, call);
-  uint32_t position = 0;
-  while (!error) {
-    const tirx_plan_statement *effect = tirx_evaluation_next_effect(&evaluation, &position);
-    if (!effect)
-      break;
-    error = effect->opcode == TIRX_PLAN_LAUNCH
-                ? launch_kernel(executable, &evaluation, effect, observer, user_data)
-                : zero_memory(executable->device, &evaluation, effect);
-  }
-  tirx_evaluation_release(&evaluation);
+  tirx_memo_entry temporary = {0};
+  tirx_memo_entry *remembered = tirx_memo_take(executable->memo, call);
+  tirx_memo_entry *entry = remembered ? remembered : &temporary;
+  tirx_error *error = entry->is_recorded ? NULL : record(executable, call, entry);
+  if (!error)
+    error = tirx_recording_play(entry->recording, executable->device, executable->module,
+                                call->stream, observer, user_data);
+  if (remembered)
+    tirx_memo_give_back(remembered);
+  free(temporary.recording);
   return error;
 }
 

@@ -157,7 +157,12 @@ class _Torch(Framework):
     def allocator(self, like: Array) -> Allocator:
         torch, device = sys.modules["torch"], like.value.device
         dtypes = {element: getattr(torch, name, None) for element, name in DTYPE_NAMES.items()}
-        return lambda shape, element: torch.empty(shape, dtype=dtypes[element], device=device)
+
+        def allocate(shape: Shape, element: str) -> Any:
+            # PyTorch parses separate sizes twice as fast as a tuple.
+            return torch.empty(*shape or [()], dtype=dtypes[element], device=device)
+
+        return allocate
 
 
 class _CuPy(Framework):

@@ -81,6 +81,47 @@ static void test_launches_from_several_threads(const tirx_program *program, tirx
   printf("ran on: %s\n", tirx_device_name(device));
 }
 
+/// More calls than an executable remembers, each twice, and each unlike others in only one respect.
+static void test_repeated_calls(const tirx_program *program, tirx_device *device) {
+  enum { CALLS = 2 * 2 * 2 * 2 * 2 * 40, COUNT = 16 };
+  tirx_executable *executable = NULL;
+  CHECK_OK(tirx_executable_create(program, device, &executable));
+  float host[COUNT], zeros[COUNT] = {0};
+  for (int index = 0; index < COUNT; ++index)
+    host[index] = (float)(index + 1);
+  void *x = NULL, *y = NULL;
+  CHECK_OK(tirx_device_allocate(device, sizeof host, &x));
+  CHECK_OK(tirx_device_allocate(device, sizeof host, &y));
+  CHECK_OK(tirx_device_write(device, x, host, sizeof host));
+
+  for (int turn = 0; turn < 2 * CALLS; ++turn) {
+    int from = turn & 1, to = turn >> 1 & 1, columns = 2 + (turn >> 2 & 1);
+    int pitch = 4 << (turn >> 3 & 1), is_dense = turn >> 4 & 1, scale = turn % CALLS >> 5;
+    float factor = (float)scale, got[COUNT], expected[COUNT] = {0};
+    int64_t sizes[] = {2, columns}, strides[] = {pitch, 1};
+    tirx_view arguments[] = {
+        {(float *)x + from, TIRX_ELEMENT_F32, 2, sizes, is_dense ? NULL : strides},
+        {&factor, TIRX_ELEMENT_F32}};
+    tirx_view result = {(float *)y + to, TIRX_ELEMENT_F32, 2, sizes};
+    tirx_call call = {arguments, 2, &result, 1};
+    CHECK_OK(tirx_device_write(device, y, zeros, sizeof zeros));
+    CHECK_OK(tirx_executable_launch(executable, &call));
+    CHECK_OK(tirx_device_read(device, y, sizeof got, got));
+    for (int index = 0; index < 2 * columns; ++index)
+      expected[to + index] =
+          factor * host[from + index / columns * (is_dense ? columns : pitch) + index % columns];
+    for (int index = 0; index < COUNT; ++index)
+      CHECK(got[index] == expected[index]);
+
+    result.data = arguments[0].data; // and a refusal is repeated too
+    for (int attempt = 0; attempt < 2; ++attempt)
+      CHECK_FAILS(tirx_executable_launch(executable, &call), "must not overlap");
+  }
+  tirx_device_free(device, y);
+  tirx_device_free(device, x);
+  tirx_executable_destroy(executable);
+}
+
 static void test_simulated_memory_has_bounds(tirx_device *simulator) {
   char host[9] = {0};
   void *memory = NULL;
@@ -105,6 +146,7 @@ int main(int count, char **arguments) {
   tirx_device *device = NULL;
   CHECK_OK(tirx_device_create_simulator(1, 2, &device));
   test_launches_from_several_threads(program, device);
+  test_repeated_calls(program, device);
   test_simulated_memory_has_bounds(device);
   tirx_device_destroy(device);
 

@@ -30,8 +30,8 @@ def absorb(state: State, scores: tl.Tile, v: tl.Array, h: int, j: int) -> State:
 def attention(
     q: tl.Array, k: tl.Array, v: tl.Array, D: tl.constexpr = 128, BLOCK: tl.constexpr = 128
 ) -> tl.Array:
-    assert q.shape[2] == k.shape[2] == v.shape[2] == D  # From here on, these sizes are constants.
     heads, length, _ = q.shape
+    assert q.shape == k.shape == v.shape == (heads, length, D)  # So the last sizes are constants.
     out = tl.empty(q.shape, q.dtype)
     for h, i in tl.grid(heads, length, step=(1, BLOCK)):
         query = q[h, i : i + BLOCK, :]

@@ -8,7 +8,7 @@ import tirx.language as tl
 
 @tirx.kernel
 def add(x: tl.Array, y: tl.Array, BLOCK: tl.constexpr = 1024) -> tl.Array:
-    assert x.shape[0] == y.shape[0], "the vectors must have one length"
+    assert x.shape == y.shape, "the vectors must have one length"
     out = tl.empty(x.shape, x.dtype)
     for i in tl.grid(x.shape[0], step=BLOCK):
         # The last block needs no mask: loads past the end give zeros, and stores are dropped.

@@ -27,6 +27,21 @@ def test_threads_and_inline_ptx():
     np.testing.assert_array_equal(lanes, np.arange(128, dtype=np.uint32) % 32, strict=True)
 
 
+def test_threads_of_a_grid_count_atomically():
+    increment = "{ .reg .b64 at; mad.lo.s64 at, $1, 4, $0; red.global.add.u32 [at], 1; }"
+
+    @tirx.kernel(sms=2)
+    def histogram(x, counts):
+        for i in tl.grid(len(x), step=200):
+            with tl.per_thread():
+                for j in range(i + tl.thread_id(), min(i + 200, len(x)), tl.num_threads()):
+                    tl.inline_ptx(increment, counts, x[j])
+
+    x, counts = np.random.default_rng(0).integers(0, 8, 500), np.zeros(8, np.int32)
+    histogram(x, counts)
+    np.testing.assert_array_equal(counts, np.bincount(x))
+
+
 def test_layouts_are_kept():
     in_registers = "(4, 32, 64) : (1@warp, 1@lane, 1@reg)"
     in_memory = "(128, 64) : (1@mem, 128@mem)"

@@ -134,6 +134,43 @@ def test_the_host_branches_and_checks():
         scale(numbered(101), False)
 
 
+def test_asserted_shapes_become_constants():
+    @kernel
+    def add(x, y):
+        assert x.shape == y.shape == (len(x), 3, 5)
+        assert x.dtype == np.float32 != tl.int32
+        for i in tl.grid(len(x)):
+            x[i] += y[i] * (x.shape[:2] != (1, 3))
+
+    add(x := numbered(2, 3, 5), numbered(2, 3, 5))
+    np.testing.assert_array_equal(x, 2 * numbered(2, 3, 5))
+    for shapes in [((2, 3, 4), (2, 3, 4)), ((2, 3, 5), (1, 3, 5))]:
+        with pytest.raises(tirx.Error, match=r"assertion failed: x\.shape == y\.shape"):
+            add(*(numbered(*shape) for shape in shapes))
+
+
+def test_four_bit_floats_come_in_unsigned_bytes():
+    @kernel
+    def square(x):
+        out = tl.empty((64, 64), tl.float32)
+        out[:] = tl.dot(x[:64, :32], x[:64, :32].T, format="e2m1")
+        return out
+
+    assert (square(np.full((64, 32), 0xA4, np.uint8)) == 32 * (2**2 + (-1) ** 2)).all()
+
+
+def test_the_autotuner_chooses_a_constant():
+    @kernel
+    def negate(x, BLOCK: tl.constexpr):
+        out = tl.empty(x.shape, x.dtype)
+        for i in tl.grid(len(x), step=BLOCK):
+            out[i : i + BLOCK] = -x[i : i + BLOCK]
+        return out
+
+    tuned = tirx.autotune(negate, [{"BLOCK": 32}, {"BLOCK": 128}])
+    np.testing.assert_array_equal(tuned(numbered(200)), -numbered(200))
+
+
 class Moments(NamedTuple):
     count: object
     total: object

@@ -5,12 +5,13 @@ import runpy
 
 import numpy as np
 import pytest
-from random_kernels import ScalarProgram
+from random_kernels import ScalarProgram, TileProgram
 
 import tirx
 import tirx.language as tl
 
 SEEDS = range(*map(int, os.environ.get("TIRX_KERNEL_SEEDS", "0:12").split(":")))
+ARCHS = ["sm_90a", "sm_100a"]
 INTEGERS = [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64]
 
 
@@ -41,11 +42,12 @@ def evaluate(x: tl.StaticArray, y: tl.StaticArray, n, function: tl.constexpr):
     return tuple(arrays)
 
 
-def assert_as_numpy(function, x, y, n=0, rtol=0):
+def assert_as_numpy(function, x, y, n=0, rtol=0, arch=None):
     """`function` takes the module, `tl` or `np`, then two tiles and a run-time Python number."""
     with np.errstate(all="ignore"):
         expected = function(np, x, y, n)
-    for position, pair in enumerate(zip(evaluate(x, y, n, function), expected, strict=True)):
+    results = evaluate.with_options(arch=arch)(x, y, n, function)
+    for position, pair in enumerate(zip(results, expected, strict=True)):
         actual, wanted = map(np.asarray, pair)
         where = f"result {position}"
         assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), where
@@ -53,6 +55,14 @@ def assert_as_numpy(function, x, y, n=0, rtol=0):
             np.testing.assert_allclose(actual, wanted, rtol=rtol, atol=rtol, err_msg=where)
         else:
             np.testing.assert_array_equal(actual, wanted, err_msg=where)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_random_tile_programs_agree_with_numpy(seed, tmp_path):
+    generator, path = TileProgram(seed), tmp_path / "program.py"
+    path.write_text(generator.source("program"))
+    x, y = np.random.default_rng(seed).integers(-8, 9, (2, *generator.shape), np.int32)
+    assert_as_numpy(runpy.run_path(str(path))["program"], x, y, 2, arch=ARCHS[seed // 2 % 2])
 
 
 def integers(random, dtype, shape):

@@ -1,7 +1,7 @@
 """Arrays in global memory: loads, stores, gathers and scatters."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -17,6 +17,7 @@ class Array:
     def __init__(self, name: str, dtype: DType, sizes: Sequence[int | None], layout: str = ""):
         self._name, self.dtype, self._sizes, self._layout = name, dtype, tuple(sizes), layout
         self._is_new = False
+        self._axis_of: dict[str, int] = {}
 
     @property
     def _type(self) -> str:
@@ -41,7 +42,14 @@ class Array:
 
     def _size(self, axis: int) -> Tile:
         text = f"memref.dim {self._name}, {conversion.as_index(axis)._name} : {self._type}"
-        return integers.at_least(conversion.emit(text, dtypes.PYTHON_INT, ()), 0)
+        size = conversion.emit(text, dtypes.PYTHON_INT, ())
+        self._axis_of[size._name] = axis
+        return integers.at_least(size, 0)
+
+    def _axes_of_size(self, names: Collection[str]) -> list[int]:
+        """The dimensions whose run-time size is one of these values."""
+        axes = {axis for name, axis in self._axis_of.items() if name in names}
+        return [axis for axis in sorted(axes) if self._sizes[axis] is None]
 
     def _fix_size(self, axis: int, size: int) -> None:
         """For a size that the host has checked."""

@@ -150,7 +150,7 @@ class Buffer:
         scales: Sequence[Buffer] = (),
     ) -> None:
         """Starts adding `a @ b` to this buffer in tensor memory, or replacing it."""
-        products.check_operands(a, b)
+        products.check_operands(a, b, format)
         flag = conversion.coerce(accumulate, dtypes.bool_)
         text = f"tile.mma_into{options.flag('paired', paired)} {a._name}, {b._name}, {self._name}"
         text += f" accumulate {flag._name}{products.format_and_scales(format, scales)}"

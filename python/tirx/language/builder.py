@@ -84,7 +84,7 @@ class Builder:
     def new_kernel_name(self) -> str:
         self._launches += 1
         stem = re.sub(r"[^A-Za-z0-9]", "_", self.name)
-        return f"{stem if stem[0].isalpha() else 'k' + stem}_launch{self._launches - 1}"
+        return f"{stem if stem[0].isalpha() else 'k' + stem}_{self._launches - 1}"
 
     def op(self, text: str, results: int = 0) -> list[str]:
         """Appends an op, whose text may hold regions, and returns the names of its results."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 Kind = Literal["bool", "uint", "int", "float"]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class DType:
     """The type of a scalar, or of the elements of a tile, an array or a buffer."""
 
@@ -19,6 +19,13 @@ class DType:
 
     def __repr__(self) -> str:
         return self.name
+
+    def __eq__(self, other: object) -> bool:
+        """A type is equal to NumPy's and PyTorch's of its name."""
+        return self.name == (other.name if isinstance(other, DType) else _name_of(other))
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def __call__(self, value: Any) -> Any:
         """A number or a tile in this type."""
@@ -77,11 +84,15 @@ _SPECIAL_BITS = {
 }
 
 
+def _name_of(given: object) -> str:
+    return getattr(given, "__name__", str(given)).removeprefix("torch.")
+
+
 def as_dtype(given: object) -> DType:
     """Also takes the types of NumPy, JAX and PyTorch, and Python's `bool`, `int` and `float`."""
     if isinstance(given, DType):
         return strong(given)
-    name = getattr(given, "__name__", str(given)).removeprefix("torch.")
+    name = _name_of(given)
     if found := _BY_NAME.get(name) or _DEFAULTS.get(name):
         return found
     raise TypeError(f"{given!r} is not an element type such as tl.float32")

@@ -28,8 +28,8 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.UAdd: operator.pos,
     ast.Invert: operator.invert,
     ast.Not: control.negation,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+    ast.Eq: lambda a, b: _equal(a, b),
+    ast.NotEq: lambda a, b: control.negation(_equal(a, b)) if _are_sequences(a, b) else a != b,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -57,12 +57,31 @@ def _is(a: object, b: object) -> bool:
     return a is b
 
 
+def _are_sequences(a: object, b: object) -> bool:
+    return any(isinstance(a, kind) and isinstance(b, kind) for kind in (tuple, list))
+
+
+def _equal(a: Any, b: Any) -> Any:
+    """Tuples such as shapes may hold run-time numbers."""
+    if not _are_sequences(a, b):
+        return a == b
+    if len(a) != len(b):
+        return False
+    same: Any = True
+    for x, y in zip(a, b, strict=True):
+        flag = x is y or control.truth(_equal(x, y))
+        if flag is False:
+            return False
+        same = same if flag is True else same & flag
+    return same
+
+
 def _contains(items: Any, item: Any) -> Any:
     if not isinstance(items, tuple | list) or not calls.has_run_time_value([item, items]):
         return item in items
     found: Any = False
     for candidate in items:
-        found |= control.truth(item == candidate)
+        found |= control.truth(_equal(item, candidate))
     return found
 
 

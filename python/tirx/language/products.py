@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MIXABLE = {dtypes.float8_e4m3fn, dtypes.float8_e5m2}
 
 
-def check_operands(a: Any, b: Any) -> tuple[int, int]:
+def check_operands(a: Any, b: Any, format: str | None) -> tuple[int, int]:
     """Returns the product's shape."""
     for operand in (a, b):
         if not hasattr(operand, "__matmul__") or not hasattr(operand, "_name") or operand.ndim != 2:
@@ -26,7 +26,7 @@ def check_operands(a: Any, b: Any) -> tuple[int, int]:
         raise ValueError(f"the shapes {a.shape} and {b.shape} cannot be multiplied")
     if a.dtype != b.dtype and {a.dtype, b.dtype} != _MIXABLE:
         raise TypeError(f"a product needs one type, not {a.dtype} and {b.dtype}; use astype")
-    if a.dtype.kind not in ("int", "float"):
+    if a.dtype.kind not in ("int", "float") and format != "e2m1":
         raise TypeError(f"a product needs floats or signed integers, not {a.dtype}")
     return a.shape[0], b.shape[1]
 
@@ -47,7 +47,7 @@ def dot(
     wait: bool = True,
 ) -> Tile:
     """`acc + a @ b`. Without `acc`, types of under 32 bits give float32 or int32."""
-    shape = check_operands(a, b)
+    shape = check_operands(a, b, format)
     is_float = a.dtype.is_float or format == "e2m1"
     dtype = a.dtype if a.dtype.bits >= 32 else dtypes.float32 if is_float else dtypes.int32
     head = "tile.mma" + options.choice("dispatch", dispatch, ("plain", "wgmma", "tcgen05"))

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tirx.language import calls, control, conversion, dtypes, expressions, integers, programs
+from tirx.language import calls, control, conversion, dtypes, expressions, integers, programs, shapes
 from tirx.language.arrays import Array
 from tirx.language.builder import Block, builder, listed, quoted, region
 from tirx.language.control import RESULT, RETURNS, RUNNING, SKIPS, STOPS
@@ -220,10 +220,13 @@ def _grid(frame: Frame, node: ast.For, grid: programs.Grid) -> Variables:
     header = f"scf.forall ({conversion.names(indices)}) = ({bounds([0] * len(indices))})"
     header += f" to ({bounds(grid.sizes)}) step ({bounds(grid.steps)})"
     b.grid = list(zip(indices, grid.sizes, grid.steps, strict=True))
-    with b.inside(Block(), "grid") as block:
-        _iteration(frame, node, outside, tuple(indices) if indices[1:] else indices[0], "grid")
+    # Buffers and threads may stand only in a launch.
+    with b.inside(Block(), "grid") as launch:
+        with b.inside(Block(), "grid") as block:
+            _iteration(frame, node, outside, tuple(indices) if indices[1:] else indices[0], "grid")
+        b.op(f"{header} {region(block)}")
     b.grid = []
-    b.op(f"{header} {region(block)}")
+    b.op(f"tile.launch {quoted(b.new_kernel_name())} {region(launch)}")
     return outside
 
 
@@ -270,13 +273,17 @@ def _learn_sizes(frame: Frame, fact: ast.expr) -> None:
                 _learn_sizes(frame, part)
         case ast.Compare() if all(isinstance(op, ast.Eq) for op in fact.ops):
             sides = [expressions.evaluate(frame, side) for side in (fact.left, *fact.comparators)]
-            known = [side for side in sides if type(side) is int and side >= 0]
-            names = {side._name for side in sides if isinstance(side, Tile)}
-            for array in frame.variables.values() if known else ():
-                if isinstance(array, Array) and not array._is_new:
-                    for axis, size in enumerate(array.shape):
-                        if isinstance(size, Tile) and size._name in names:
-                            array._fix_size(axis, known[0])
+            for equals in zip(*map(shapes.as_tuple, sides), strict=False):
+                _learn_size(frame, equals)
+
+
+def _learn_size(frame: Frame, equals: Sequence[object]) -> None:
+    known = [value for value in equals if type(value) is int and value >= 0]
+    names = {value._name for value in equals if isinstance(value, Tile)}
+    for array in frame.variables.values() if known else ():
+        if isinstance(array, Array) and not array._is_new:
+            for axis in array._axes_of_size(names):
+                array._fix_size(axis, known[0])
 
 
 def _raise(frame: Frame, node: ast.expr) -> None:

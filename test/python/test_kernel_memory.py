@@ -153,7 +153,8 @@ def test_four_bit_floats_come_in_unsigned_bytes():
     @kernel
     def square(x):
         out = tl.empty((64, 64), tl.float32)
-        out[:] = tl.dot(x[:64, :32], x[:64, :32].T, format="e2m1")
+        scales = tl.full((64, 2), 1, tl.float8_e8m0fnu)
+        out[:] = tl.dot(x[:64, :32], x[:64, :32].T, format="e2m1", scales=(scales, scales.T))
         return out
 
     assert (square(np.full((64, 32), 0xA4, np.uint8)) == 32 * (2**2 + (-1) ** 2)).all()

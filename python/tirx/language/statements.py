@@ -5,7 +5,16 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tirx.language import calls, control, conversion, dtypes, expressions, integers, programs, shapes
+from tirx.language import (
+    calls,
+    control,
+    conversion,
+    dtypes,
+    expressions,
+    integers,
+    programs,
+    shapes,
+)
 from tirx.language.arrays import Array
 from tirx.language.builder import Block, builder, listed, quoted, region
 from tirx.language.control import RESULT, RETURNS, RUNNING, SKIPS, STOPS

@@ -84,6 +84,7 @@ class ScalarProgram:
             f"range({x} % 5)",
             f"range({x} % 7, {y} % 3, -2)",
             f"range({x} % 5, {y} % 5, {self.random.choice(names)} % 5 - 2 or 3)",
+            f"reversed(range({x} % 4, {y} % 9, {self.random.choice([-2, 1, 3])}))",
             f"(2, {x} % 9)",
         ]
         return [f"for {counter} in {self.random.choice(items)}:", *body]

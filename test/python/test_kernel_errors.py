@@ -57,7 +57,10 @@ CASES = [
     ("«return x", "returns only arrays from tl.empty"),
     ("x[0, 0] = 'é' and «tl.program_id()", "needs a tl.grid or a tl.launch"),
     # The compiler finds these.
-    ("y = tl.empty(9, int)\nfor i in tl.grid(int(«x[0, 0])): y[i] = 0\nreturn y", "must come from sizes and scalar"),
+    (
+        "y = tl.empty(9, int)\nfor i in tl.grid(int(«x[0, 0])): y[i] = 0\nreturn y",
+        "must come from sizes and scalar",
+    ),
     ("x[:4, :4] = «tl.dot(x[:4, :4], x[:4, :4], dispatch='wgmma')", "cannot use wgmma"),
     ("x[0, :4] = «x[0, :4].with_layout('(4) : (1@wrap)')", "expected an axis"),
     (

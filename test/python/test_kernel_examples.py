@@ -1,15 +1,20 @@
 """The kernels of examples/python, in the simulator and on a GPU if there is one."""
 
+import collections
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 from dataclasses import dataclass
 
+import manual
 import numpy as np
 import pytest
 from built_package import ROOT
 from harness import assert_close
+
+import tirx
 
 sys.path.append(str(ROOT / "examples" / "python"))
 
@@ -101,3 +106,24 @@ def test_specialized_gemm(place):
     a, b = normal(np.float16, (264, 136), (136, 264))
     name = {"sm_90a": "hopper_gemm", "sm_100a": "blackwell_gemm"}[place.arch]
     assert_close(place.run("specialized_gemm", name, a, b), a.astype(float) @ b, "f16")
+
+
+def schedule_of(program):
+    """The roles of the first kernel, and how often it has each op that moves or multiplies data."""
+    kernel = program.emit("specialized").split("tile.launch ")[1]
+    ops = r'async_barrier\.role "\w+"|async_barrier\.\w+|tile\.(?:mma|copy|reduce|read|write)\w*'
+    return collections.Counter(re.findall(ops, kernel))
+
+
+@pytest.mark.parametrize("arch", ["sm_90a", "sm_100a"])
+def test_attention_gets_the_schedule_of_its_twin_in_mlir(arch):
+    text = (ROOT / "examples" / "attention" / "softmax_attention.mlir").read_text()
+    twin = tirx.compile(text.replace("bf16", "f16"), arch=arch)
+    kernel = importlib.import_module("causal_attention").attention.with_options(arch=arch)
+    schedule = schedule_of(kernel.specialize(*[np.zeros((1, 128, 128), np.float16)] * 3))
+    assert schedule == schedule_of(twin)
+    assert schedule['async_barrier.role "load"'] == 1
+
+
+def test_the_manual(tmp_path):
+    manual.run(manual.blocks_of(ROOT / "docs" / "kernels.md"), tmp_path)

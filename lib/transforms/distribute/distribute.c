@@ -257,6 +257,7 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
   MlirOperation forall = find_forall(run, launch);
   if (!forall.ptr)
     return;
+  tirx_prune(run, forall); // A product that nothing uses must not sway the choices below.
   tirx_ops products = tirx_collect(run->arena, forall, "tile.mma");
   // A kernel on tensor cores fills an SM, so only its own next tile can hide its epilogue.
   bool is_persistent = !strcmp(scheduler, "persistent");

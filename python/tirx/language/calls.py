@@ -106,6 +106,11 @@ class Range:
     def __iter__(self) -> Iterator[int]:
         raise TypeError("a range with run-time bounds can only stand directly in a for statement")
 
+    def __reversed__(self) -> "Range":
+        start, stop, step = map(conversion.as_index, (self.start, self.stop, self.step))
+        last = start + (control.trip_count(start, stop, step) - 1) * step
+        return Range(last, start - step, -self.step)
+
 
 def _range(*bounds: Operand) -> Range:
     if len(bounds) > 3:
@@ -195,6 +200,8 @@ def call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
             except OutsideKernelError:
                 pass
         return _inlined(function)(*arguments, **keywords)
+    if function is reversed and [type(argument) for argument in arguments] == [range]:
+        return arguments[0][::-1]  # It stays a loop.
     owner = getattr(function, "__self__", None)
     if isinstance(owner, list | dict | set) and function.__name__ not in _READING_METHODS:
         raise TypeError(f"a kernel cannot change a {conversion.described(owner)}; build another")

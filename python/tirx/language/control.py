@@ -162,7 +162,7 @@ def while_loop(
     return _filled(forms, b.op(f"{text} do {region(block, f'^body({arguments}):')}", len(types)))
 
 
-def _trip_count(start: Tile, stop: Tile, step: Tile) -> Tile:
+def trip_count(start: Tile, stop: Tile, step: Tile) -> Tile:
     """Of a range with a step of either sign. A step of zero gives none."""
     length = functions.where(step > 0, stop - start, start - stop)
     count = functions.cdiv(functions.maximum(length, 0), functions.maximum(abs(step), 1))
@@ -181,7 +181,7 @@ def range_loop(
         return range_loop(
             before,
             assigned,
-            (0, _trip_count(start, stop, step), 1),
+            (0, trip_count(start, stop, step), 1),
             lambda variables, trip: body(variables, start + trip * step),
         )
     index = integers.at_least(Tile(b.new_name(), dtypes.PYTHON_INT), start._least)

@@ -11,6 +11,7 @@ from tirx.language.arrays import Array
 from tirx.language.builder import Builder, building, listed, quoted, region
 from tirx.language.calls import Helper
 from tirx.language.conversion import described
+from tirx.language.pruning import pruned
 from tirx.language.tile import Tile
 
 MAX_NOTES = 8
@@ -70,7 +71,7 @@ def translate(name: str, kernel: Helper, types: Mapping[str, object]) -> str:
     b = Builder(name, kernel.source, kernel.node)
     try:
         with building(b):
-            return _function(b, kernel, types)
+            return pruned(_function(b, kernel, types))
     except Exception as error:
         message = str(error) or type(error).__name__
         if isinstance(error, RecursionError) and "maximum recursion" in message:

@@ -54,6 +54,14 @@ class Writer:
         shape = ["?" if axis in self.dynamic else str(self.sizes[axis]) for axis in axes]
         return f"tensor<{'x'.join([*shape, element])}>"
 
+    def function(self, arguments, results, prelude=()):
+        signature = ", ".join(f"{x[0]}: {self.type_of(x)}" for x in arguments)
+        types = ", ".join(map(self.type_of, results))
+        end = f"return {', '.join(x[0] for x in results)} : {types}\n}}\n"
+        return "\n".join(
+            [f"func.func @main({signature}) -> ({types}) {{", *prelude, *self.lines, end]
+        )
+
     def generic(self, inputs, axes, body, element="f32", start=None):
         """The body makes %y of %x0, %x1 and so on. With a `start`, the last of those is a sum."""
         result = (f"%t{len(self.lines)}", axes, element)
@@ -195,21 +203,15 @@ class Attention:
         if self.has_lse:
             results.append(w.apply("arith.addf", peaks, w.apply("math.log", totals)))
         arguments = [q, k, v, ("%n", "h", "i32"), *[bias] * self.has_bias]
-        types = ", ".join(map(w.type_of, results))
-        return "\n".join(
-            [
-                f"func.func @main({', '.join(f'{x[0]}: {w.type_of(x)}' for x in arguments)})"
-                f" -> ({types}) {{",
-                *(f"%c{i} = arith.constant {i} : index" for i in range(3)),
-                f"%size_h = tensor.dim %q, %c0 : {w.type_of(q)}",
-                f"%size_q = tensor.dim %q, %c2 : {w.type_of(q)}",
-                f"%size_k = tensor.dim %k, %c1 : {w.type_of(k)}",
-                "%surplus = arith.subi %size_k, %size_q : index",
-                "%shift = arith.index_cast %surplus : index to i32",
-                *w.lines,
-                f"return {', '.join(x[0] for x in results)} : {types}\n}}\n",
-            ]
-        )
+        prelude = [
+            *(f"%c{i} = arith.constant {i} : index" for i in range(3)),
+            f"%size_h = tensor.dim %q, %c0 : {w.type_of(q)}",
+            f"%size_q = tensor.dim %q, %c2 : {w.type_of(q)}",
+            f"%size_k = tensor.dim %k, %c1 : {w.type_of(k)}",
+            "%surplus = arith.subi %size_k, %size_q : index",
+            "%shift = arith.index_cast %surplus : index to i32",
+        ]
+        return w.function(arguments, results, prelude)
 
     def arguments(self, seed=0):
         shapes = [[vars(self)[axis] for axis in axes] for axes in ("hgqd", "hkd", "hke", "gqk")]

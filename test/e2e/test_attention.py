@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from attention import LOWEST, Attention
+from attention import LOWEST, Attention, Writer
 from harness import PROGRAMS, assert_close, normal, rounded
 
 # The last query sees all keys, so with more queries than keys the first ones see none.
@@ -81,6 +81,30 @@ def test_a_constant_mask_is_computed_from_indices(tirx):
     weights = np.exp(q @ k.T / 4 + band[5:25, 2:26])
     assert_close(tirx.run(source, [q, k, v]).output, weights @ v / weights.sum(1)[:, None], "f16")
     assert "memref.global" not in tirx.emit(source, "tile").read_text()
+
+
+def test_a_sink_dropout_and_a_mean_score_come_along(tirx):
+    """The center is not the row's maximum, and the sums have more in them than weights."""
+    w = Writer({"q": 70, "k": 150, "d": 16, "e": 16}, dynamic="")
+    arguments = [(f"%{axes}", axes, "bf16") for axes in ("qd", "kd", "ke", "qk")]
+    q, k, v, keep, sinks = *arguments, ("%sinks", "q", "f32")
+    logits = w.by_constant("arith.mulf", w.product(q, k, "qk"), -0.5)
+    center = w.apply("arith.maximumf", w.reduce("arith.maximumf", logits, -np.inf), sinks)
+    weights, sunk = (w.apply("math.exp", w.apply("arith.subf", x, center)) for x in (logits, sinks))
+    totals = w.apply("arith.addf", w.reduce("arith.addf", weights, 0), sunk)
+    weights = w.apply("arith.divf", weights, totals)
+    out = w.product(w.apply("arith.mulf", weights, w.convert(keep, "f32")), v, "qe")
+    mean = w.reduce("arith.addf", w.apply("arith.mulf", weights, logits), 0)
+    source = w.function([*arguments, sinks], [out, mean])
+
+    q, k, v, noise = normal("bf16", (70, 16), (150, 16), (150, 16), (70, 150))
+    keep, sinks = 2.0 * (noise > 0), np.linspace(0, 9, 70, dtype="f4")
+    run = tirx.run(source, [q, k, v, keep, sinks], outputs=2)
+    logits = -0.5 * q @ k.T
+    weights = np.exp(logits) / (np.exp(logits).sum(1) + np.exp(sinks))[:, None]
+    assert_close(run.outputs[0], weights * keep @ v, "bf16")
+    assert_close(run.outputs[1], (weights * logits).sum(1), "f32")
+    assert len(run.kernels) == 1
 
 
 def test_drawn_program(tirx, attention_seed):

@@ -119,10 +119,12 @@ static void choose_tiles(launcher *l, const tirx_tile_request *request) {
   bool is_half = tirx_is_half(s->value->type) && tirx_is_half(s->key->type) &&
                  mlirTypeEqual(s->query->type, s->key->type);
   int64_t most_rows = is_half ? TIRX_STREAM_ROWS : FMA_TILE, block = is_half ? KEY_BLOCK : FMA_TILE;
-  if (tirx_max(depth->tile, columns->tile) > WIDEST_HEAD)
+  bool is_wide = tirx_max(depth->tile, columns->tile) > WIDEST_HEAD;
+  bool uses_tensor_cores = is_half || (request->allows_tf32 && !is_wide);
+  if (is_wide)
     block /= 2;
   rows->tile = tirx_max(tirx_covering_power_of_two(extent_or(rows, most_rows), most_rows),
-                        is_half ? target->mma_rows : NARROWEST_TILE);
+                        uses_tensor_cores ? target->mma_rows : NARROWEST_TILE);
   keys->tile = tirx_max(tirx_covering_power_of_two(extent_or(keys, block), block), NARROWEST_TILE);
   if (is_half && !request->consumers && suits_three_warpgroups(target, l))
     rows->tile += target->mma_rows;

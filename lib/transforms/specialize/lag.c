@@ -158,8 +158,7 @@ static bool can_and_should_move(const lag *self) {
     MlirOperation outer = tirx_ancestor_in(*op, tirx_body(self->loop, 0));
     if (is_in_tail(self, outer))
       TIRX_PUSH(arena, &moved, *op);
-    else if (!mlirOperationIsBeforeInBlock(self->head_end, outer) ||
-             mlirOperationIsBeforeInBlock(self->tail.items[0], outer))
+    else if (moved.count || !mlirOperationIsBeforeInBlock(self->head_end, outer))
       TIRX_PUSH(arena, &passed, *op);
   }
   bool waits = false;
@@ -189,24 +188,25 @@ static void move_tail(const lag *self) {
     if (tirx_map_get(&self->is_copied, op.ptr))
       TIRX_PUSH(run->arena, &copied, op);
   tirx_builder b = tirx_before(run, self->loop);
-  tirx_values state = {0};
-  TIRX_PUSH(run->arena, &state, tirx_bool(&b, false));
-  TIRX_EACH (value, self->carried)
-    TIRX_PUSH(run->arena, &state, tirx_number(&b, tirx_type(*value), 0));
   intptr_t first = tirx_result_count(self->loop);
-  MlirValue is_due = tirx_bool(&b, true);
-  MlirOperation loop = tirx_for_extend(run, self->loop, state.count, state.items);
-  for (intptr_t i = 0; i < state.count; ++i) {
-    mlirOperationSetOperand(tirx_terminator(loop, 0), first + i,
-                            i ? self->carried.items[i - 1] : is_due);
-    state.items[i] = tirx_for_carried(loop, first + i);
+  tirx_values next = {0};
+  TIRX_PUSH(run->arena, &next, tirx_bool(&b, true));
+  TIRX_EACH (value, self->carried)
+    TIRX_PUSH(run->arena, &next, *value);
+  MlirValue *state = TIRX_NEW(run->arena, MlirValue, next.count);
+  for (intptr_t i = 0; i < next.count; ++i)
+    state[i] = tirx_number(&b, tirx_type(next.items[i]), 0);
+  MlirOperation loop = tirx_for_extend(run, self->loop, next.count, state);
+  for (intptr_t i = 0; i < next.count; ++i) {
+    mlirOperationSetOperand(tirx_terminator(loop, 0), first + i, next.items[i]);
+    state[i] = tirx_for_carried(loop, first + i);
   }
   b = tirx_after(run, self->head_end);
-  copy_tail(self, &b, copied, state.items);
-  for (intptr_t i = 0; i < state.count; ++i)
-    state.items[i] = tirx_result(loop, first + i);
+  copy_tail(self, &b, copied, state);
+  for (intptr_t i = 0; i < next.count; ++i)
+    state[i] = tirx_result(loop, first + i);
   b = tirx_after(run, loop);
-  copy_tail(self, &b, copied, state.items);
+  copy_tail(self, &b, copied, state);
   for (intptr_t i = self->tail.count - 1; i >= 0; --i)
     mlirOperationDestroy(self->tail.items[i]);
 }

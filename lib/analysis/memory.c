@@ -82,8 +82,21 @@ static bool is_written_through(tirx_arena *arena, MlirOperation scope, MlirValue
   return false;
 }
 
+static bool holds_write_to(MlirOperation op, MlirValue root) {
+  for (intptr_t region = 0; region < mlirOperationGetNumRegions(op); ++region)
+    for (MlirBlock block = tirx_body(op, region); block.ptr;
+         block = mlirBlockGetNextInRegion(block))
+      TIRX_EACH_OP (inner, block)
+        if (tirx_writes_to(inner, root) || holds_write_to(inner, root))
+          return true;
+  return false;
+}
+
+// A global may have users in thousands of other kernels.
 bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root) {
-  return is_written_through(arena, scope, root, root);
+  return tirx_space_of(root) == TIRX_SPACE_GLOBAL
+             ? tirx_writes_to(scope, root) || holds_write_to(scope, root)
+             : is_written_through(arena, scope, root, root);
 }
 
 static MlirAttribute layout_attribute(MlirType type) {

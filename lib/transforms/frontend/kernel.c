@@ -6,7 +6,7 @@
 #include <string.h>
 
 // From this extent on, an axis fills a tile of a contraction as well as any other.
-enum { AMPLE_EXTENT = 128 };
+enum { AMPLE_EXTENT = 128, FAIR_EXTENT = 16 };
 
 static const tirx_combiner combiners[] = {
     {"arith.addf", "add", TIRX_IDENTITY_ZERO},
@@ -321,7 +321,8 @@ unsigned tirx_scalar_axes(tirx_arena *arena, const tirx_member *member, MlirValu
   return axes;
 }
 
-// The candidate that fills a tile best, and of those the innermost.
+// The candidate that fills a tile best, and of those the innermost. A dynamic size outside a fair
+// static one is taken for a batch, which may well be 1.
 static int choose_axis(const tirx_kernel *kernel, unsigned candidates, bool is_reduction) {
   int best = TIRX_NO_AXIS;
   int64_t best_extent = 0;
@@ -331,7 +332,7 @@ static int choose_axis(const tirx_kernel *kernel, unsigned candidates, bool is_r
     if ((candidates >> axis & 1) && kernel->axes[axis].is_reduction == is_reduction &&
         extent >= best_extent) {
       best = axis;
-      best_extent = extent;
+      best_extent = mlirShapedTypeIsDynamicSize(kernel->axes[axis].extent) ? FAIR_EXTENT : extent;
     }
   }
   return best;

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 
 import numpy as np
 import pytest
@@ -77,6 +78,28 @@ def test_pack_unpack_and_softmax(tirx):
     np.testing.assert_array_equal(run.outputs[0], padded.reshape(4, 2, 3, 4).transpose(2, 0, 1, 3))
     np.testing.assert_array_equal(run.outputs[1], b.transpose(1, 2, 0, 3).reshape(8, 12)[:7, :10])
     assert_close(run.outputs[2], np.exp(a) / np.exp(a).sum(0), "f32")
+
+
+def test_operands_that_are_only_widened_reach_the_tensor_cores_narrow(tirx):
+    def types(*shapes):
+        return (f"tensor<{shape}>" for shape in shapes)
+
+    x, wide_x, rows, y = types("2x?x32xf16", "2x?x32xf32", "?x32xf32", "?x48xf32")
+    w, wide_w, turned = types("48x32xf16", "48x32xf32", "32x48xf32")
+    body = f"""
+      %r0 = math.absf %a : {x}
+      %x = arith.extf %r0 : {x} to {wide_x}
+      %rows = tensor.collapse_shape %x [[0, 1], [2]] : {wide_x} into {rows}
+      %w = arith.extf %b : {w} to {wide_w}
+      %room = tensor.empty() : {turned}
+      %t = linalg.transpose ins(%w : {wide_w}) outs(%room : {turned}) permutation = [1, 0]
+      %r1 = linalg.matmul ins(%rows, %t : {rows}, {turned}) outs(%c : {y}) -> {y}"""
+    source = function([x, w, y], [x, y], body)
+    (product,) = re.findall("tile.mma .*", tirx.emit(source, "tile").read_text())
+    assert product.count("xf16>") == 2
+    a, b, c = normal("f16", (2, 5, 32), (48, 32), (10, 48))
+    run = tirx.run(source, [a, b, c], outputs=2)
+    assert_close(run.outputs[1], abs(a).reshape(10, 32) @ b.T + c, "f32")
 
 
 def scan(x, rest, element, combine, dimension, inclusive="true"):

@@ -4,6 +4,7 @@
 #include "transforms/frontend/dynamic_shapes.h"
 #include "transforms/frontend/generic.h"
 #include "transforms/frontend/limits.h"
+#include "transforms/frontend/narrow_products.h"
 #include "transforms/frontend/sizes.h"
 #include "transforms/frontend/torch_ops.h"
 #include "transforms/passes.h"
@@ -102,6 +103,7 @@ static void normalize_module(tirx_run *run) {
   tirx_decompose_torch_ops(run, entry);
   tirx_run_upstream(run, "linalg-generalize-named-ops");
   tirx_settle_assertions(run, entry);
+  tirx_narrow_products(run, entry);
   tirx_resolve_sizes(run, entry);
   tirx_run_upstream(run, "canonicalize,cse,symbol-dce");
   tirx_simplify_dynamic_shapes(run, entry);

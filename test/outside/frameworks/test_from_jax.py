@@ -141,6 +141,10 @@ PROGRAMS = {
     "residual_block": lambda: with_constant_weights(
         jax_models.residual_block, normal(2, 12, 12, 8)
     ),
+    "residual_block_gradient": lambda: gradient_of(jax_models.residual_block, normal(2, 12, 12, 8)),
+    "unsigned": lambda: export(
+        lambda x: (3 * x + 1, x >> 2, x.astype("f4")), integers(256, 4, 5).astype("u1")
+    ),
     "gpt2": lambda: with_constant_weights(jax_models.gpt2, integers(211, 2, 24)),
     "gpt2_f16": lambda: with_weights_as_arguments(
         jax_models.gpt2, integers(211, 2, 24), jnp.float16, "f16"

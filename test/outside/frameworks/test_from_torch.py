@@ -9,6 +9,8 @@ from torch.export import Dim
 from torch.nn import functional
 from torch_mlir import fx
 
+TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+
 
 def arrays(tensors):
     tensors = tensors if isinstance(tensors, tuple) else (tensors,)
@@ -36,7 +38,8 @@ class Function(nn.Module):
         return self.function(x) if self.module is None else self.function(self.module, x)
 
 
-def mlp(dtype=torch.float32, element="f32"):
+def mlp(element="f32"):
+    dtype = TYPES[element]
     layers = [nn.Linear(48, 96), nn.GELU(), nn.Linear(96, 64), nn.ReLU(), nn.Linear(64, 10)]
     model = nn.Sequential(*layers, nn.LogSoftmax(-1)).to(dtype)
     calls = [torch.randn(batch, 48).to(dtype) for batch in (37, 1, 200)]
@@ -71,14 +74,16 @@ def residual_block():
     return export(ResidualBlock(), *calls, dynamic={0: Dim("batch")})
 
 
-def language_model(config, *shapes, dynamic=None, attention="eager"):
+def language_model(config, *shapes, dynamic=None, element="f32"):
     """One of the transformers package, with random weights large enough to matter."""
     config.update({"vocab_size": 211, "use_cache": False, "initializer_range": 0.1})
-    model = transformers.AutoModelForCausalLM.from_config(config, attn_implementation=attention)
+    model = transformers.AutoModelForCausalLM.from_config(config, attn_implementation="eager")
+    model.to(TYPES[element])
     for module in model.modules():  # torch-mlir imports only the buffers of the state_dict.
         module._non_persistent_buffers_set.clear()
     calls = [torch.randint(211, shape) for shape in shapes]
-    return export(Function(lambda model, x: model(x).logits, model), *calls, dynamic=dynamic)
+    logits = Function(lambda model, x: model(x).logits, model)
+    return export(logits, *calls, dynamic=dynamic, element=element)
 
 
 def gpt2(*shapes, **options):
@@ -87,10 +92,23 @@ def gpt2(*shapes, **options):
     return language_model(config, *shapes, **options)
 
 
-def llama():
+def llama(**options):
     sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 1}
     config = transformers.LlamaConfig(**sizes, num_attention_heads=4, num_key_value_heads=2)
-    return language_model(config, (2, 24))
+    return language_model(config, (2, 24), **options)
+
+
+def bert():
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1}
+    config = transformers.BertConfig(vocab_size=211, **sizes, num_attention_heads=2)
+    model = transformers.AutoModel.from_config(config, attn_implementation="eager")
+    model.embeddings._non_persistent_buffers_set.clear()
+    return export(Function(lambda model, x: model(x)[0], model), torch.randint(211, (2, 12)))
+
+
+def encoder_layer():
+    layer = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True)
+    return export(layer, torch.randn(2, 10, 32), torch.randn(3, 10, 32), dynamic={0: Dim.AUTO})
 
 
 def vision_layers():
@@ -135,17 +153,36 @@ def eager_attention(x):
     return (scores.softmax(-1).to(v.dtype) @ v).transpose(1, 2).flatten(2), scores.logsumexp(-1)
 
 
+def scans_scatters_and_sorts(x):
+    rows = x.argmax(1)
+    return (
+        x.cumsum(1),
+        x.cumprod(0),
+        x.T.index_add(0, rows, 2 * x.T[:9]),
+        x.scatter(1, rows[:, None], 3 * x[:, :1]),
+        *x.sort(0, descending=True),
+        *x.topk(3),
+    )
+
+
 PROGRAMS = {
+    "scans_scatters_and_sorts": lambda: export(
+        Function(scans_scatters_and_sorts), torch.randn(9, 70)
+    ),
     "eager_attention": lambda: export(
         Function(eager_attention), torch.randn(2, 200, 240).half(), element="f16"
     ),
     "mlp": mlp,
-    "mlp_bf16": lambda: mlp(torch.bfloat16, "bf16"),
+    "mlp_bf16": lambda: mlp("bf16"),
     "residual_block": residual_block,
     "gpt2": lambda: gpt2((2, 24)),
     "gpt2_any_batch": lambda: gpt2((2, 24), (1, 24), (3, 24), dynamic={0: Dim("batch", max=64)}),
     "gpt2_any_length": lambda: gpt2((1, 24), (1, 7), (1, 48), dynamic={1: Dim("length", max=48)}),
+    "gpt2_f16": lambda: gpt2((1, 24), (1, 40), dynamic={1: Dim("length", max=48)}, element="f16"),
     "llama": llama,
+    "llama_bf16": lambda: llama(element="bf16"),
+    "bert": bert,
+    "encoder_layer": encoder_layer,
     "vision_layers": vision_layers,
     "recurrent_layer": recurrent_layer,
     "functions": lambda: export(Function(tensor_functions), torch.randn(9, 21)),

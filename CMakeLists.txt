@@ -38,7 +38,7 @@ enable_testing()
 foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
     lib/transforms lib/conversion lib/report lib/emit tools/common tools/tirx-opt tools/tirx-run
-    tools/library)
+    tools/tirx-layout tools/library)
   add_subdirectory(${folder})
 endforeach()
 if(NOT SKBUILD)

@@ -9,6 +9,7 @@ set_target_properties(tirx-run PROPERTIES EXPORT_NAME run)
 
 install(TARGETS tirx-opt tirx-run tirx_compiler tirx_runtime_shared tirx_plugin EXPORT tirx
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS tirx-layout)
 if(NOT SKBUILD) # a wheel holds no links
   install(PROGRAMS $<TARGET_FILE_DIR:tirx-opt>/tirx-lsp-server TYPE BIN) # stays a link
 endif()

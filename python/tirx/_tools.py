@@ -8,5 +8,5 @@ from pathlib import Path
 def main() -> None:
     name = Path(sys.argv[0]).name
     # tirx-opt is the language server when it runs under that name.
-    program = Path(__file__).parent / "bin" / ("tirx-run" if name == "tirx-run" else "tirx-opt")
+    program = Path(__file__).parent / "bin" / name.replace("lsp-server", "opt")
     os.execv(program, [name, *sys.argv[1:]])

@@ -39,6 +39,7 @@ def test_it_needs_nothing_of_this_machine(wheel, tmp_path):
 
     softmax = ROOT / "test/inputs/jax/softmax.mlir"
     assert "MUFU.EX2" in output("tirx-opt", softmax, "--emit=sass")
+    assert "lane 5" in output("tirx-layout", "mma-c", "--at=9,3")
     assert "simulator" in output("tirx-run", ROOT / "examples/gemm/matmul.mlir", "--device=sim")
     assert "Language Server" in output("tirx-lsp-server", "--help")
 

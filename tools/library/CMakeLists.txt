@@ -1,7 +1,7 @@
 # libtirx_compiler.so holds MLIR, the compiler and the tools, and exports only tirx's own names. It
 # stays loaded, because LLVM's registries cannot be set up twice. Caches are keyed on its build id.
 add_library(tirx_compiler SHARED ${PROJECT_SOURCE_DIR}/lib/emit/compiler.c)
-target_link_libraries(tirx_compiler PRIVATE tirx_opt_main tirx_run_main)
+target_link_libraries(tirx_compiler PRIVATE tirx_layout_main tirx_opt_main tirx_run_main)
 target_link_options(tirx_compiler PRIVATE
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete -Wl,--build-id=fast)
 set_target_properties(tirx_compiler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -24,8 +24,9 @@ target_link_options(tirx-opt PRIVATE -Wl,--export-dynamic-symbol=mlir*)
 add_custom_command(TARGET tirx-opt POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink tirx-opt $<TARGET_FILE_DIR:tirx-opt>/tirx-lsp-server)
 add_executable(tirx-run run.c)
+add_executable(tirx-layout layout.c)
 
-foreach(tool tirx-opt tirx-run)
+foreach(tool tirx-layout tirx-opt tirx-run)
   target_link_libraries(${tool} PRIVATE tirx_compiler)
   set_target_properties(${tool} PROPERTIES BUILD_RPATH_USE_ORIGIN ON
     INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")

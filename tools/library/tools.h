@@ -3,6 +3,7 @@
 #ifndef TIRX_TOOLS_LIBRARY_TOOLS_H
 #define TIRX_TOOLS_LIBRARY_TOOLS_H
 
+int tirx_layout_main(int count, char **arguments);
 int tirx_opt_main(int argc, char **argv);
 int tirx_run_main(int count, char **arguments);
 

@@ -1,0 +1,3 @@
+#include "tools.h"
+
+int main(int argc, char **argv) { return tirx_layout_main(argc, argv); }

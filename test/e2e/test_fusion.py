@@ -118,3 +118,12 @@ def test_result_is_sized_by_a_view_of_a_later_one(tirx):
     run = tirx.run(function([x], [y, x], body), [a], outputs=2)
     np.testing.assert_array_equal(run.outputs[0], -a[:, None])
     np.testing.assert_array_equal(run.outputs[1], -a)
+
+
+def test_epilogue_drops_the_one_row_of_its_product(tirx):
+    types = a, b, c = "tensor<1x72xf16>", "tensor<72x64xf16>", "tensor<1x64xf16>"
+    y = "tensor<64xf16>"
+    body = f" %r0 = linalg.reduce {{ arith.addf }} ins(%row : {c}) outs(%c : {y}) dimensions = [0]"
+    x, w, bias = normal("f16", (1, 72), (72, 64), (64,))
+    run = tirx.run(function([a, b, y], [y], product("row", "a", "b", types) + body), [x, w, bias])
+    assert_close(run.output, x[0] @ w + bias, "f16")

@@ -354,6 +354,20 @@ static void orient_by_output(tirx_kernel *kernel) {
   }
 }
 
+// An axis of one element need not subscript an output, but a product's tiles would span it.
+static bool subscripts_outputs(const tirx_kernel *kernel, int axis) {
+  TIRX_EACH (member, kernel->members)
+    for (intptr_t i = tirx_generic_input_count(member->op); i < tirx_operand_count(member->op);
+         ++i) {
+      bool is_found = false;
+      for (int d = 0; d < tirx_rank(tirx_operand(member->op, i)); ++d)
+        is_found |= tirx_member_axis_at(member, i, d) == axis;
+      if (!is_found)
+        return false;
+    }
+  return true;
+}
+
 static bool find_contraction(tirx_arena *arena, tirx_kernel *kernel) {
   unsigned steady = ~0U; // The axes along which every scale lasts for a step.
   TIRX_EACH (sum, kernel->sums)
@@ -368,7 +382,8 @@ static bool find_contraction(tirx_arena *arena, tirx_kernel *kernel) {
       kernel->m = choose_axis(kernel, left & ~right, false);
       kernel->n = choose_axis(kernel, right & ~left, false);
       kernel->k = choose_axis(kernel, left & right & steady, true);
-      if (kernel->m == TIRX_NO_AXIS || kernel->n == TIRX_NO_AXIS || kernel->k == TIRX_NO_AXIS)
+      if (kernel->m == TIRX_NO_AXIS || kernel->n == TIRX_NO_AXIS || kernel->k == TIRX_NO_AXIS ||
+          !subscripts_outputs(kernel, kernel->m) || !subscripts_outputs(kernel, kernel->n))
         return false;
       orient_by_output(kernel);
     }

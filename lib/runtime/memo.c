@@ -89,7 +89,7 @@ tirx_memo_entry *tirx_memo_take(tirx_memo *memo, const tirx_call *call) {
     return entry;
   entry->is_recorded = false;
   if (!entry->key)
-    entry->key = malloc(size);
+    entry->key = malloc(size); // NOLINT(clang-analyzer-optin.portability.UnixAPI): never empty
   if (!entry->key) {
     tirx_memo_give_back(entry);
     return NULL;

@@ -68,13 +68,13 @@ static bool bind(const launcher *self, PyObject *arguments, PyObject *keywords,
   if (given > self->count)
     return false;
   out_call->count = self->count;
-  for (Py_ssize_t index = 0; index < self->count; ++index)
+  for (Py_ssize_t index = 0; index < out_call->count; ++index)
     out_call->values[index] = PyTuple_GetItem(index < given ? arguments : self->defaults, index);
   PyObject *name = NULL, *value = NULL;
   for (Py_ssize_t cursor = 0; keywords && PyDict_Next(keywords, &cursor, &name, &value);) {
     PyObject *found = PyDict_GetItem(self->positions, name);
     Py_ssize_t position = found ? PyLong_AsSsize_t(found) : -1;
-    if (position < given || position >= self->count)
+    if (position < given || position >= out_call->count)
       return false;
     out_call->values[position] = value;
   }

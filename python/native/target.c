@@ -38,7 +38,8 @@ PyObject *target_create(PyObject *description) {
                   fail};
   value.argument_count = (size_t)PyBytes_Size(positions);
   value.result_count = tirx_program_result_count(value.program);
-  if (value.argument_count > MAX_PARAMETERS || value.result_count > MAX_RESULTS)
+  if (value.argument_count != tirx_program_argument_count(value.program) ||
+      value.argument_count > MAX_PARAMETERS || value.result_count > MAX_RESULTS)
     Py_RETURN_NONE;
   memcpy(value.positions, PyBytes_AsString(positions), value.argument_count);
 

@@ -4,9 +4,11 @@ import os
 import sys
 from pathlib import Path
 
+from tirx._runtime import PACKAGE
+
 
 def main() -> None:
     name = Path(sys.argv[0]).name
     # tirx-opt is the language server when it runs under that name.
-    program = Path(__file__).parent / "bin" / name.replace("lsp-server", "opt")
+    program = PACKAGE / "bin" / name.replace("lsp-server", "opt")
     os.execv(program, [name, *sys.argv[1:]])

@@ -99,6 +99,10 @@ class Launchable(_native.Launcher):
         names = ", ".join(parameter.name for parameter in self.parameters)
         return f"<tirx {type(self).__name__} {self.name}({names})>"
 
+    def __deepcopy__(self, copies: object) -> "Launchable":
+        """Like a function, so that a model that holds one can be copied."""
+        return self
+
     def with_options(self, **options: Unpack[Options]) -> "Launchable":
         """The same, with these options replaced."""
         raise NotImplementedError
@@ -197,6 +201,9 @@ class Program(Launchable):
         self.results: tuple[Operand, ...] = image.results
         self._signature = image  # any image serves for the shapes of results
         super().__init__(image.entry, [Parameter(each.name) for each in image.arguments], options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self.source, self.filename, self.options)
 
     def with_options(self, **options: Unpack[Options]) -> "Program":
         return Program(self.source, self.filename, self.options | options)

@@ -30,12 +30,14 @@ def test_it_needs_nothing_of_this_machine(wheel, tmp_path):
     def output(*command):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
-    examples = [b for b in manual.blocks_of(ROOT / "README.md") if b.language == "python"]
-    examples = [block for block in examples if block.runs_anywhere]
-    assert examples
-    (tmp_path / "page").mkdir()
-    manual.run(examples, tmp_path / "page", prefix / "bin/python", environment)
+    # Later examples of python.md need frameworks.
+    for page, count in [(ROOT / "README.md", None), (ROOT / "docs/python.md", 1)]:
+        blocks = [b for b in manual.blocks_of(page) if b.language == "python" and b.runs_anywhere]
+        (tmp_path / page.stem).mkdir()
+        manual.run(blocks[:count], tmp_path / page.stem, prefix / "bin/python", environment)
     assert list(home.glob(".cache/tirx/v1/*"))
+
+    assert output("python", ROOT / "examples/python/fused_matmul.py").startswith("[[8. 6. 4. 2. 0.")
 
     softmax = ROOT / "test/inputs/jax/softmax.mlir"
     assert "MUFU.EX2" in output("tirx-opt", softmax, "--emit=sass")

@@ -1,5 +1,7 @@
 """Compiling, and calls on CPU arrays."""
 
+import copy
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -156,6 +158,12 @@ func.func @stray(%x: memref<4xi32>, %at: index) {
 }"""
     with pytest.raises(tirx.LaunchError, match=r"(?s)race.*stray\.mlir:7"):
         tirx.compile(source, name="stray.mlir", device="sim")(np.zeros(4, np.int32), 0)
+
+
+def test_a_program_can_be_copied_and_pickled(matmul, axpy):
+    assert copy.deepcopy({"layer": axpy})["layer"] is axpy
+    a = integers(8, 8)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(matmul))(a, a), a @ a)
 
 
 def test_threads_share_a_function(axpy):

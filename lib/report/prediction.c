@@ -49,22 +49,19 @@ static role_work *sum_roles(const tirx_model *model) {
 // as what the resident CTAs read fits there.
 static double count_memory_bytes(const tirx_model *model) {
   double capacity = USABLE_L2 * model->report->rates.l2_bytes;
-  double bytes = 0, footprint = 0, reread = 0;
+  double read = 0, written = 0, footprint = 0, reread = 0;
   TIRX_EACH (buffer, model->call->buffers) {
-    bytes += (buffer->is_in_l2 ? 0 : fmin(buffer->read, buffer->bytes)) +
-             fmin(buffer->written, buffer->bytes);
+    read += buffer->is_in_l2 ? 0 : fmin(buffer->read, buffer->bytes);
+    written += fmin(buffer->written, buffer->bytes);
     if (buffer->bytes > capacity) {
       footprint += fmin(buffer->read_by_threads, buffer->bytes);
       reread += fmin(fmax(buffer->read_by_threads - buffer->bytes, 0), buffer->bytes);
     }
   }
   footprint /= fmax(model->kernel->waves, 1);
-  double written = 0;
-  TIRX_EACH (buffer, model->call->buffers)
-    written += fmin(buffer->written, buffer->bytes);
   TIRX_EACH (buffer, model->call->buffers)
     buffer->is_in_l2 = buffer->written > 0 && written <= capacity;
-  return bytes + (footprint > capacity ? reread * (1 - capacity / footprint) : 0);
+  return read + written + (footprint > capacity ? reread * (1 - capacity / footprint) : 0);
 }
 
 // Mean value analysis of a closed queueing network: the time in which `customers` get through all
@@ -116,8 +113,20 @@ static double role_cycles(const tirx_model *model, const tirx_reported_role *rol
                          groups * load.resident);
 }
 
+// Of units that are level, as tensor cores and the reads of their operands are, the later one.
+static tirx_unit busiest_unit(const double times[TIRX_UNIT_COUNT]) {
+  static const double LEVEL = 0.97;
+  double most = 0;
+  for (int unit = 0; unit < TIRX_UNIT_COUNT; ++unit)
+    most = fmax(most, times[unit]);
+  int unit = TIRX_UNIT_COUNT - 1;
+  while (unit && times[unit] < LEVEL * most)
+    --unit;
+  return (tirx_unit)unit;
+}
+
 static void raise_bound(tirx_kernel_report *kernel, double seconds, const char *limit) {
-  if (seconds > kernel->seconds || !kernel->limit) {
+  if (seconds > kernel->seconds) {
     kernel->seconds = seconds;
     kernel->limit = limit;
   }
@@ -168,9 +177,7 @@ static const char *find_loop_limit(const tirx_model *model, const role_work *rol
   if (kernel->l2_bytes > 0)
     cycles[TIRX_UNIT_MEMORY] = cycles[TIRX_UNIT_L2] * kernel->unit_seconds[TIRX_UNIT_MEMORY] /
                                kernel->unit_seconds[TIRX_UNIT_L2];
-  int busiest = 0;
-  for (int unit = 0; unit < TIRX_UNIT_COUNT; ++unit)
-    busiest = cycles[unit] > cycles[busiest] ? unit : busiest;
+  tirx_unit busiest = busiest_unit(cycles);
   return cycles[busiest] > 0 ? tirx_unit_names[busiest] : NULL;
 }
 
@@ -208,10 +215,11 @@ void tirx_predict(tirx_model *model, bool is_first) {
   kernel->loop_limit = find_loop_limit(model, roles, load);
 
   for (int unit = 0; unit < TIRX_UNIT_COUNT; ++unit)
-    raise_bound(kernel, kernel->unit_seconds[unit], tirx_unit_names[unit]);
+    kernel->seconds = fmax(kernel->seconds, kernel->unit_seconds[unit]);
+  kernel->limit = tirx_unit_names[busiest_unit(kernel->unit_seconds)];
+  bound_by_roles(model, roles, load);
   raise_bound(kernel, tensor_cycles * rates->tensor_operations / rates->sustained_tensor_operations,
               "power");
-  bound_by_roles(model, roles, load);
   double overhead = rates->kernel_seconds + (is_first ? rates->call_seconds : 0);
   kernel->limit = overhead > kernel->seconds ? "launch" : kernel->limit;
   kernel->seconds += overhead;

@@ -44,8 +44,10 @@ static void assign_ptx_roles(tirx_arena *arena, const tirx_code *code, uint32_t 
 static const char *role_of_block(const tirx_listing *listing, intptr_t first, intptr_t end) {
   const char *leader = NULL;
   for (intptr_t i = first, lead = 0; i < end; ++i) {
-    const char *role = listing->ptx_roles[listing->lines.items[i].ptx_line];
-    if (!role)
+    const tirx_sass_line *line = &listing->lines.items[i];
+    const char *role = listing->ptx_roles[line->ptx_line];
+    // A jump may have the line of another role's jump to the same place.
+    if (!role || tirx_starts_with(line->opcode, "BRA") || tirx_starts_with(line->opcode, "BSYNC"))
       continue;
     leader = lead ? leader : role;
     lead += role == leader ? 1 : -1;

@@ -26,8 +26,8 @@ class Traced:
         results = self.program(*self._flatten(arguments))
         return self._unflatten([results] if len(self.program.results) == 1 else results or [])
 
-    def emit(self, stage: str, arch: str | None = None) -> Any:
-        return self.program.emit(stage, arch)
+    def emit(self, stage: str, arch: str | None = None, *, assume: str = "") -> Any:
+        return self.program.emit(stage, arch, assume=assume)
 
 
 def _require(module: str, package: str) -> Any:

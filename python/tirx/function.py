@@ -211,19 +211,21 @@ class Program(Launchable):
     @overload
     def emit(self, stage: Literal["cubin"], arch: str | None = None) -> bytes: ...  # type: ignore[overload-overlap]
     @overload
-    def emit(self, stage: str, arch: str | None = None) -> str: ...
-    def emit(self, stage: str, arch: str | None = None) -> str | bytes:
+    def emit(self, stage: str, arch: str | None = None, *, assume: str = "") -> str: ...
+    def emit(self, stage: str, arch: str | None = None, *, assume: str = "") -> str | bytes:
         """What `tirx-opt --emit=STAGE` gives. PTX comes without the large constants behind it."""
-        output = self._compile(stage, self._default_arch, arch)
+        output = self._compile(stage, self._default_arch, arch, assume)
         return output if stage == "cubin" else output.partition(b"\0")[0].decode(errors="replace")
 
-    def _compile(self, stage: str, default_arch: str | None, arch: str | None = None) -> bytes:
+    def _compile(
+        self, stage: str, default_arch: str | None, arch: str | None = None, assume: str = ""
+    ) -> bytes:
         schedule = self.options.get("schedule")
         if isinstance(schedule, Mapping):
             schedule = ",".join(f"{k.replace('_', '-')}={_word(v)}" for k, v in schedule.items())
         arch = arch or self.options.get("arch")
         given = {"emit": stage, "arch": arch, "default-arch": None if arch else default_arch}
-        given |= {"schedule": schedule, "entry": self.options.get("entry")}
+        given |= {"schedule": schedule, "entry": self.options.get("entry"), "assume": assume}
         flags = [f"--{flag}={value}" for flag, value in given.items() if value]
         flags += ["--remarks"] if self.options.get("remarks") else []
         source = self.source.encode() if isinstance(self.source, str) else self.source

@@ -103,8 +103,11 @@ tirx_cluster_choice tirx_choose_cluster(tirx_run *run, MlirOperation forall,
   choice.dimensions[0] = sharing_dimension(run, forall, products, 1, NO_DIMENSION);
   choice.dimensions[1] = sharing_dimension(run, forall, products, 0, choice.dimensions[0]);
   if (!read_request(run, forall, choice.extents) && choice.dimensions[0] != NO_DIMENSION &&
-      gains_from_sharing(run, forall, products, counts[choice.dimensions[0]]))
+      gains_from_sharing(run, forall, products, counts[choice.dimensions[0]])) {
     choice.extents[0] = TIRX_PAIR;
+    tirx_emit_remark(mlirOperationGetLocation(forall),
+                     "two rows of tiles run as a cluster, which loads their B operands only once");
+  }
   for (int axis = 0; axis < TIRX_CLUSTER_AXES; ++axis) {
     if (choice.extents[axis] == 1)
       continue;

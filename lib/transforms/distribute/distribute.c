@@ -266,6 +266,9 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
 
   tirx_builder host = tirx_before(run, launch);
   host.location = mlirOperationGetLocation(forall);
+  if (is_persistent && !*scheduler)
+    tirx_emit_remark(host.location, "CTAs are persistent: each fills an SM, so only its own next "
+                                    "tile can hide its epilogue");
   tile_space space = measure(&host, forall);
 
   int64_t cluster_size = space.cluster.extents[0] * space.cluster.extents[1];

@@ -203,6 +203,33 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
     search_tiles(target, request->consumers, 0, kernel);
 }
 
+static void explain_tiles(tirx_run *run, const tirx_kernel *kernel) {
+  MlirLocation location = mlirOperationGetLocation(kernel->anchor->op);
+  double tiles = tirx_kernel_count_steps(kernel, false);
+  const tirx_kernel_axis *axes = kernel->axes;
+  if (kernel->kind == TIRX_KERNEL_CONTRACTION && !kernel->request.m) {
+    tirx_emit_remark(location,
+                     "of the tiles that fit, %lldx%lldx%lld has the least estimated time: %.0f "
+                     "tiles of %.0f steps, on %d SMs",
+                     (long long)axes[kernel->m].tile, (long long)axes[kernel->n].tile,
+                     (long long)axes[kernel->k].tile, tiles, tirx_kernel_count_steps(kernel, true),
+                     run->target->sm_count);
+  } else if (kernel->kind != TIRX_KERNEL_CONTRACTION && kernel->tiled_count) {
+    const char *shape = "";
+    for (int i = 0; i < kernel->tiled_count; ++i)
+      shape = tirx_arena_format(run->arena, "%s%s%lld", shape, i ? "x" : "",
+                                (long long)axes[kernel->tiled[i]].tile);
+    tirx_emit_remark(location, "a CTA takes tiles of %s%s", shape,
+                     kernel->kind == TIRX_KERNEL_ROWS
+                         ? ", and both sums its rows and uses the sums, to save a kernel"
+                         : "");
+  }
+  if (kernel->parts > 1 && kernel->request.parts <= 0)
+    tirx_emit_remark(location,
+                     "each sum is split into %lld parts, since %.0f tiles would leave SMs idle",
+                     (long long)kernel->parts, tiles);
+}
+
 void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
                               tirx_kernel *kernel) {
   kernel->request = *request;
@@ -215,4 +242,5 @@ void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
     choose_contraction_tile(run->target, request, kernel);
   else
     tirx_kernel_choose_vector_tiles(run->target, kernel);
+  explain_tiles(run, kernel);
 }

@@ -42,7 +42,7 @@ static bool can_leave_compute_role(planner *plan, MlirOperation op) {
     return false;
   if (tirx_is_replicable(plan->run, op, tirx_copy_warps(plan->run->target)))
     return true;
-  tirx_emit_remark(mlirOperationGetLocation(op),
+  tirx_emit_remark(tirx_remark_location(op),
                    "this %s stays in the compute role: its address or the control flow around it "
                    "depends on what that role computes or writes",
                    tirx_is(op, "tile.copy_in") ? "copy" : "product");

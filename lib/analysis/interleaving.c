@@ -68,7 +68,7 @@ void tirx_plan_interleaving(tirx_run *run, MlirOperation launch, tirx_schedule *
     const char *reason = obstacle(run, launch, loop, schedule, stages);
     if (!reason)
       return;
-    tirx_emit_remark(mlirOperationGetLocation(loop), "only one tile is in flight: %s", reason);
+    tirx_emit_remark(tirx_remark_location(loop), "only one tile is in flight: %s", reason);
   }
   tirx_set(loop, TIRX_INTERLEAVED_ATTRIBUTE, mlirAttributeGetNull());
   TIRX_EACH (handoff, *schedule) {

@@ -59,7 +59,7 @@ void tirx_evict_operands(tirx_run *run, MlirOperation launch, const tirx_schedul
     tirx_layout layout = tirx_swizzled_layout(&shape, tirx_element_bytes(type));
     mlirValueSetType(buffer,
                      tirx_buffer_type(&shape, tirx_element(type), &layout, TIRX_SPACE_SHARED));
-    tirx_emit_remark(mlirOperationGetLocation(handoff->allocs.items[0]),
+    tirx_emit_remark(tirx_remark_location(handoff->allocs.items[0]),
                      "this operand goes through shared memory, because tensor memory is full");
   }
 }

@@ -12,8 +12,8 @@ bool tirx_stage_is_inspected(tirx_emit_stage stage) {
 // It fails, so that the diagnostic goes on to the other handlers.
 static MlirLogicalResult keep_remark(MlirDiagnostic diagnostic, void *remarks) {
   if (mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticRemark) {
-    tirx_source_line line = tirx_line_of(mlirDiagnosticGetLocation(diagnostic));
-    tirx_bytes_append(remarks, &line, sizeof line);
+    MlirLocation location = mlirDiagnosticGetLocation(diagnostic);
+    tirx_bytes_append(remarks, &location, sizeof location);
     mlirDiagnosticPrint(diagnostic, tirx_bytes_collect, remarks);
     tirx_bytes_append(remarks, "", 1);
   }
@@ -48,9 +48,10 @@ static bool outline(tirx_inspection *inspection) {
   const tirx_bytes *kept = &inspection->remarks;
   tirx_reasons remarks = {0};
   for (size_t at = 0; at < kept->size && !kept->is_incomplete;) {
-    tirx_reason remark;
-    memcpy(&remark.source, kept->data + at, sizeof remark.source);
-    at += sizeof remark.source;
+    MlirLocation location;
+    memcpy(&location, kept->data + at, sizeof location);
+    at += sizeof location;
+    tirx_reason remark = {tirx_line_of(location), tirx_remarked_launch(location)};
     remark.text = tirx_arena_format(&inspection->arena, "%s", kept->data + at);
     at += strlen(remark.text) + 1;
     TIRX_PUSH(&inspection->arena, &remarks, remark);

@@ -11,7 +11,7 @@ typedef struct {
   MlirOperation module;
   tirx_arena arena;
   MlirDiagnosticHandlerID listener;
-  tirx_bytes remarks; // each is a tirx_source_line, and then its text and a zero byte
+  tirx_bytes remarks; // each is an MlirLocation, and then its text and a zero byte
   tirx_kernel_reports outlines;
   tirx_bytes ptx, cubin, assembler_log, disassembly;
   tirx_code code;

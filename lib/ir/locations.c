@@ -1,5 +1,7 @@
 #include "ir/locations.h"
 
+#include "ir/ir.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,4 +52,26 @@ tirx_source_line tirx_line_of(MlirLocation location) {
 bool tirx_same_line(tirx_source_line left, tirx_source_line right) {
   return left.line == right.line &&
          (left.file == right.file || (left.file && right.file && !strcmp(left.file, right.file)));
+}
+
+static const char launch_mark[] = "tile.launch";
+
+MlirLocation tirx_remark_location(MlirOperation op) {
+  MlirLocation location = mlirOperationGetLocation(op);
+  MlirOperation launch = tirx_enclosing(op, "tile.launch");
+  if (!launch.ptr)
+    return location;
+  MlirContext context = mlirOperationGetContext(op);
+  location = mlirLocationNameGet(context, tirx_string(tirx_text(launch, "name")), location);
+  return mlirLocationNameGet(context, tirx_string(launch_mark), location);
+}
+
+const char *tirx_remarked_launch(MlirLocation location) {
+  if (!mlirLocationIsAName(location) ||
+      !mlirStringRefEqual(mlirIdentifierStr(mlirLocationNameGetName(location)),
+                          tirx_string(launch_mark)))
+    return NULL;
+  location = mlirLocationNameGetChildLoc(location);
+  return mlirLocationIsAName(location) ? mlirIdentifierStr(mlirLocationNameGetName(location)).data
+                                       : NULL;
 }

@@ -15,4 +15,9 @@ MlirLocation tirx_file_position(MlirLocation location);
 tirx_source_line tirx_line_of(MlirLocation location);
 bool tirx_same_line(tirx_source_line left, tirx_source_line right);
 
+// The op's location, marked with the launch around it: the variants of a kernel share their lines.
+MlirLocation tirx_remark_location(MlirOperation op);
+// The name of that launch, or NULL if the location is not marked.
+const char *tirx_remarked_launch(MlirLocation location);
+
 #endif

@@ -7,6 +7,7 @@
 #define TIRX_IR_PASS_H
 
 #include "ir/ir.h"
+#include "ir/locations.h"
 #include "target/target.h"
 
 // The version of the IR that the passes read and write, recorded on the module.

@@ -113,7 +113,8 @@ static void add_reason(outliner *self, tirx_reason remark) {
   TIRX_EACH (reason, self->kernel.reasons)
     if (tirx_same_line(reason->source, remark.source) && !strcmp(reason->text, remark.text))
       return;
-  if (has_code_from(self, remark.source))
+  if ((!remark.launch || !strcmp(remark.launch, self->kernel.name)) &&
+      has_code_from(self, remark.source))
     TIRX_PUSH(self->arena, &self->kernel.reasons, remark);
 }
 

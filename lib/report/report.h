@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
   tirx_source_line source;
+  const char *launch; // that it is about, if its remark says so
   const char *text;
 } tirx_reason;
 typedef TIRX_LIST(tirx_reason) tirx_reasons;

@@ -118,14 +118,19 @@ static void count_product(const counter *self, tally *count, double rows, double
   count->l1_cycles += shared_rows * TIRX_MMA_DEPTH_BYTES / WAVEFRONT_BYTES;
 }
 
+// Otherwise its second operand is a list of registers, or an address in tensor memory.
+static bool has_shared_a(tirx_sim_instruction product) { return !(product.compound_operands & 2); }
+
 // The instruction descriptor has N / 8 from bit 17, and M / 16 from bit 24 (9.7.16.4.2).
-static void count_tcgen05(const counter *self, tally *count, const char *name, uint32_t word) {
+static void count_tcgen05(const counter *self, tally *count, tirx_sim_instruction product,
+                          uint32_t word) {
+  const char *name = product.mnemonic;
   double columns = (word >> 17 & 63) * 8, rows = (word >> 24 & 31) * 16;
   double depth = strstr(name, "::tf32")   ? 8
                  : strstr(name, "::f16")  ? 16
                  : strstr(name, "::mxf4") ? 64
                                           : 32;
-  count_product(self, count, rows, columns, depth, columns);
+  count_product(self, count, rows, columns, depth, columns + (has_shared_a(product) ? rows : 0));
 }
 
 // Of wgmma or mma.sync, whose shape is in the name, as "m64n256k16".
@@ -139,9 +144,8 @@ static void count_warp_products(const counter *self, tally *count,
   double rows = strtod(shape + strlen(".aligned.m"), &rest);
   double columns = strtod(rest + 1, &rest), depth = strtod(rest + 1, &rest);
   double issued = is_group ? visits / TIRX_WARPGROUP_WARPS : visits;
-  bool has_a_in_registers = cost->instruction.vector_operands & 2;
   count_product(self, count, issued * rows, columns, depth,
-                is_group ? issued * (columns + (has_a_in_registers ? 0 : rows)) : 0);
+                is_group ? issued * (columns + (has_shared_a(cost->instruction) ? rows : 0)) : 0);
 }
 
 static void count_wait(counter *self, uint32_t warp, uint64_t address) {
@@ -191,7 +195,7 @@ static void count_event(const tirx_sim_event *event, void *user_data) {
     count_wait(self, event->warp, event->addresses[0][first]);
     break;
   case PRODUCT:
-    count_tcgen05(self, count, instruction.mnemonic, event->details[first]);
+    count_tcgen05(self, count, instruction, event->details[first]);
     break;
   case OTHER:
     break;

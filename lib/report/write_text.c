@@ -134,7 +134,8 @@ static void write_kernel(const tirx_report *report, const tirx_kernel_report *ke
         kernel->resident_ctas, kernel->resident_ctas == 1 ? "" : "s",
         kernel->resident_ctas * kernel->warps, TIRX_SM_WARPS, kernel->occupancy_limit);
   if (kernel->ctas)
-    print(out, "  grid       %" PRId64 " CTAs, %.2f waves\n", kernel->ctas, kernel->waves);
+    print(out, "  grid       %" PRId64 " CTA%s, %.2f waves\n", kernel->ctas,
+          kernel->ctas == 1 ? "" : "s", kernel->waves);
   if (kernel->obstacle)
     print(out, "  no costs: %s\n", kernel->obstacle);
   if (kernel->sampled_ctas)

@@ -30,7 +30,8 @@ tirx_sim_instruction tirx_sim_instruction_at(const tirx_sim_kernel *kernel, uint
   const sim_instruction *instruction = &((const sim_kernel *)kernel)->code[index];
   tirx_sim_instruction result = {instruction->line, instruction->mnemonic, bytes_of(instruction)};
   for (unsigned i = 0; i < SIM_MIN(instruction->operand_count, 32u); ++i)
-    result.vector_operands |= (uint32_t)(instruction->operands[i].kind == SIM_VECTOR) << i;
+    if (instruction->operands[i].kind == SIM_VECTOR || instruction->operands[i].kind == SIM_ADDRESS)
+      result.compound_operands |= 1u << i;
   return result;
 }
 

@@ -13,8 +13,8 @@ enum { TIRX_SIM_LANES = 32 };
 typedef struct {
   uint32_t line;
   const char *mnemonic;
-  uint32_t bytes;           // that each lane loads, stores or copies; else 0
-  uint32_t vector_operands; // a mask of those that are lists of registers
+  uint32_t bytes;             // that each lane loads, stores or copies; else 0
+  uint32_t compound_operands; // a mask of those that are addresses or lists of registers
 } tirx_sim_instruction;
 
 uint32_t tirx_sim_instruction_count(const tirx_sim_kernel *kernel);

@@ -251,7 +251,7 @@ static void pipeline(tirx_run *run, MlirOperation launch, int64_t stages, bool s
     if (handoff->is_common)
       mark_common(&set);
     tirx_emit_remark(
-        mlirOperationGetLocation(handoff->allocs.items[0]),
+        tirx_remark_location(handoff->allocs.items[0]),
         "'%s' passes from the %s role to %s through %lld slot%s", channel_name(run, handoff),
         tirx_role_name(handoff->producer.role),
         handoff->consumer.agent == TIRX_AGENT_STORER

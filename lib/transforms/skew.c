@@ -168,7 +168,7 @@ static bool find_cut(cut *self) {
   find_handed(self);
   if (fits_registers(self))
     return true;
-  tirx_emit_remark(mlirOperationGetLocation(self->trailing),
+  tirx_emit_remark(tirx_remark_location(self->trailing),
                    "this product does not overlap the loop's vector work: the registers cannot "
                    "hold both");
   return false;

@@ -75,7 +75,7 @@ void tirx_place_decode(tirx_run *run, MlirOperation mma) {
   if (tirx_text_is(mma, "dispatch", "tcgen05") || !tirx_is_tile(tirx_operand(mma, 0)) ||
       !tirx_is_tile(tirx_operand(mma, 1)))
     tirx_fail(run, mma, "tensor cores cannot apply this product's scales: %s", reason);
-  tirx_emit_remark(mlirOperationGetLocation(mma), "this product is decoded to bf16: %s", reason);
+  tirx_emit_remark(tirx_remark_location(mma), "this product is decoded to bf16: %s", reason);
   tirx_builder b = tirx_before(run, mma);
   MlirValue left = decode(&b, mma, 0), right = decode(&b, mma, 1);
   mlirOperationSetOperands(mma, TIRX_VALUES(left, right, tirx_operand(mma, 2)));

@@ -51,7 +51,7 @@ static const char *choose_dispatch(tirx_placement *placement, const tirx_access 
   if (!obstacle)
     return "tma";
   if (!placement->is_fallback)
-    tirx_emit_remark(mlirOperationGetLocation(access->op), "TMA cannot do this load: %s", obstacle);
+    tirx_emit_remark(tirx_remark_location(access->op), "TMA cannot do this load: %s", obstacle);
   return suits_cp_async(access, layout) ? "cp_async" : "plain";
 }
 
@@ -210,7 +210,7 @@ static void stage_operand(stager *state, MlirOperation mma, intptr_t position) {
   bool is_turned = kind && !kind->transposes && is_transposed != (position == 1);
   if (is_turned) {
     if (!placement->is_fallback)
-      tirx_emit_remark(mlirOperationGetLocation(mma),
+      tirx_emit_remark(tirx_remark_location(mma),
                        "threads transpose operand %d: tensor cores read this type only if it is "
                        "contiguous along K",
                        (int)position);

@@ -107,7 +107,7 @@ static bool pair_products(const sharer *state) {
     if (obstacle && is_required)
       tirx_fail(run, *mma, "this product cannot use cta-group=2: %s", obstacle);
     if (obstacle && !placement->is_fallback)
-      tirx_emit_remark(mlirOperationGetLocation(*mma), "this product cannot use cta-group=2: %s",
+      tirx_emit_remark(tirx_remark_location(*mma), "this product cannot use cta-group=2: %s",
                        obstacle);
     if (obstacle)
       return false;
@@ -139,7 +139,7 @@ static void multicast(const sharer *state, MlirOperation copy) {
   if (tirx_match_share(&layout, &access.shape, access.element_bytes, receivers, &share))
     tirx_set_array(copy, "multicast", count, axes);
   else
-    tirx_emit_remark(mlirOperationGetLocation(copy),
+    tirx_emit_remark(tirx_remark_location(copy),
                      "this load is not multicast: its tile does not split into %lld boxes",
                      (long long)receivers);
 }

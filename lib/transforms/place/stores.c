@@ -75,8 +75,7 @@ static const char *choose_dispatch(tirx_placement *placement, const tirx_access 
   if (obstacle && is_stated)
     tirx_fail(placement->run, access->op, "TMA cannot do this store: %s", obstacle);
   if (obstacle && !placement->is_fallback)
-    tirx_emit_remark(mlirOperationGetLocation(access->op), "TMA cannot do this store: %s",
-                     obstacle);
+    tirx_emit_remark(tirx_remark_location(access->op), "TMA cannot do this store: %s", obstacle);
   return obstacle ? "plain" : "tma";
 }
 

@@ -21,7 +21,7 @@ static bool choose_dispatch(tirx_placement *placement, MlirOperation mma) {
   if (tirx_has(mma, "dispatch") && !tirx_text_is(mma, "dispatch", "plain"))
     tirx_fail(run, mma, "this product cannot use %s: %s", tirx_text(mma, "dispatch"), reason);
   if (!placement->is_fallback)
-    tirx_emit_remark(mlirOperationGetLocation(mma), "this product runs without tensor cores: %s",
+    tirx_emit_remark(tirx_remark_location(mma), "this product runs without tensor cores: %s",
                      reason);
   tirx_set_text(mma, "dispatch", "plain");
   return false;

@@ -41,7 +41,7 @@ static void rotate(tirx_run *run, MlirOperation acquire, int64_t ahead) {
   tirx_map needed = {0};
   TIRX_EACH (op, own)
     if (!mark_needed(run, loop, *op, &needed)) {
-      tirx_emit_remark(mlirOperationGetLocation(*op),
+      tirx_emit_remark(tirx_remark_location(*op),
                        "this copy cannot start early: it depends on the iteration before");
       return;
     }

@@ -36,6 +36,7 @@ intptr_t tirx_role_position(const tirx_kernel_report *kernel, const char *name);
 // What one PTX instruction takes in the whole grid.
 typedef struct {
   tirx_sim_instruction instruction;
+  double survival; // the share of its accesses that ptxas has not joined to others
   intptr_t role;
   double visits;                  // by warps
   double cycles[TIRX_UNIT_COUNT]; // those of device memory are left to the prediction
@@ -54,6 +55,8 @@ typedef struct {
 
 // traffic.c: a dry run gives visits, accesses, products and rounds. Returns false on an obstacle.
 bool tirx_count_traffic(tirx_model *model, const tirx_plan_statement *launch);
+// widths.c, before that dry run.
+void tirx_match_shared_accesses(tirx_model *model);
 // pipes.c: the SASS gives the cycles of the threads' units.
 void tirx_count_pipes(tirx_model *model);
 // prediction.c

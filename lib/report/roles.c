@@ -7,12 +7,14 @@ static uint32_t warps_of(const tirx_plan_annotation *role) {
              : (uint32_t)(((UINT64_C(1) << role->count) - 1) << role->first);
 }
 
-// Up to the first barrier of the whole CTA, single warps set things up for all.
+// Single warps set up mbarriers for all, up to a barrier of the whole CTA.
 static uint32_t end_of_setup(const tirx_sim_kernel *kernel, const uint32_t *warps) {
+  bool has_initialized = false;
   for (uint32_t i = 0; i < tirx_sim_instruction_count(kernel); ++i) {
     const char *mnemonic = tirx_sim_instruction_at(kernel, i).mnemonic;
-    if (tirx_starts_with(mnemonic, "bar.sync") || tirx_starts_with(mnemonic, "barrier.") ||
-        tirx_starts_with(mnemonic, "mbarrier.try_wait"))
+    has_initialized |= tirx_starts_with(mnemonic, "mbarrier.init");
+    if (has_initialized &&
+        (tirx_starts_with(mnemonic, "bar.sync") || tirx_starts_with(mnemonic, "barrier.")))
       return warps[i] == warps[0] ? i : 0;
   }
   return 0;

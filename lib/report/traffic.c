@@ -203,7 +203,7 @@ static void count_event(const tirx_sim_event *event, void *user_data) {
 }
 
 static void add_access(tirx_model *model, tirx_reported_access added, int ptx_line, double scale) {
-  if (!added.requests)
+  if (scale * added.requests == 0)
     return;
   added.source = model->inputs->listing->ptx_sources[ptx_line];
   tirx_kernel_report *kernel = model->kernel;
@@ -232,14 +232,14 @@ static void scale_to_grid(counter *self, const tirx_sim_dry_run *run) {
     tally *count = &self->tallies[i];
     count_warp_products(self, count, cost, (double)run->out_visits[i]);
     cost->visits = scale * (double)run->out_visits[i];
-    cost->cycles[TIRX_UNIT_L1] = scale * count->l1_cycles;
+    cost->cycles[TIRX_UNIT_L1] = scale * cost->survival * count->l1_cycles;
     cost->cycles[TIRX_UNIT_TENSOR] = scale * count->tensor_cycles;
     cost->cycles[TIRX_UNIT_L2] = scale * count->l2_bytes / model->report->rates.port_bytes;
     cost->awaits_memory = count->kind == PLAIN && count->reads && count->global.requests;
     kernel->tensor_operations += scale * count->operations;
     kernel->l2_bytes += scale * count->l2_bytes;
     add_access(model, count->global, (int)cost->instruction.line, scale);
-    add_access(model, count->shared, (int)cost->instruction.line, scale);
+    add_access(model, count->shared, (int)cost->instruction.line, scale * cost->survival);
   }
   TIRX_EACH (buffer, model->call->buffers) {
     buffer->read *= scale;
@@ -289,12 +289,13 @@ bool tirx_count_traffic(tirx_model *model, const tirx_plan_statement *launch) {
   self.tallies = TIRX_NEW(arena, tally, count);
   self.waits = tirx_arena_allocate(arena, kernel->handoffs.count, sizeof *self.waits);
   for (uint32_t i = 0; i < count; ++i) {
-    tirx_instruction_cost cost = {tirx_sim_instruction_at(self.kernel, i)};
+    tirx_instruction_cost cost = {tirx_sim_instruction_at(self.kernel, i), .survival = 1};
     cost.role =
         tirx_role_position(kernel, model->inputs->listing->ptx_roles[cost.instruction.line]);
     TIRX_PUSH(arena, &model->costs, cost);
     self.tallies[i] = classify(cost.instruction);
   }
+  tirx_match_shared_accesses(model);
   TIRX_EACH (buffer, model->call->buffers)
     buffer->read = buffer->read_by_threads = buffer->written = 0;
   tirx_sim_dry_run run = {.sample_steps = SAMPLE_STEPS,

@@ -65,7 +65,7 @@ static bool add_array(signature *key, bound_call *call, Py_ssize_t position, boo
 static bool bind(const launcher *self, PyObject *arguments, PyObject *keywords,
                  bound_call *out_call) {
   Py_ssize_t given = PyTuple_Size(arguments);
-  if (given > self->count)
+  if (given < 0 || given > self->count)
     return false;
   out_call->count = self->count;
   for (Py_ssize_t index = 0; index < out_call->count; ++index)

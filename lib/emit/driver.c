@@ -87,7 +87,8 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request
                            "start again from the source",
                            tirx_emit_stage_names[request->stage],
                            tirx_emit_stage_names[input.stage]);
-  if (!settle_target(pass, module, &request->flags))
+  if (!settle_target(pass, module, &request->flags) ||
+      (inspection && !tirx_inspection_record(inspection, "input")))
     return false;
   for (int i = 0; input.stage < TIRX_EMIT_NVVM && i < TIRX_PASS_COUNT; i++) {
     if (request->pass_stages[i] > request->stage)
@@ -97,6 +98,11 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request
       return false;
     mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
     if (!tirx_pass_run_nested(pass, module, &request->passes[i]))
+      return false;
+    tirx_emit_stage reached = request->pass_stages[i];
+    bool ends_stage = i + 1 == TIRX_PASS_COUNT || request->pass_stages[i + 1] != reached;
+    if (inspection && ends_stage && reached >= input.stage &&
+        !tirx_inspection_record(inspection, tirx_emit_stage_names[reached]))
       return false;
   }
   return true;

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 bool tirx_stage_is_inspected(tirx_emit_stage stage) {
-  return stage == TIRX_EMIT_SASS || stage == TIRX_EMIT_REPORT || stage == TIRX_EMIT_REPORT_JSON;
+  return stage == TIRX_EMIT_SASS || stage == TIRX_EMIT_REPORT || stage == TIRX_EMIT_REPORT_JSON ||
+         stage == TIRX_EMIT_HTML;
 }
 
 // It fails, so that the diagnostic goes on to the other handlers.
@@ -24,6 +25,7 @@ void tirx_inspection_start(tirx_inspection *inspection, const tirx_request *requ
                            MlirOperation module, const char *input_name, MlirStringRef input) {
   *inspection = (tirx_inspection){request, module};
   inspection->sources = (tirx_sources){&inspection->arena, input_name, input};
+  inspection->page.arena = &inspection->arena;
   inspection->listener = mlirContextAttachDiagnosticHandler(
       mlirOperationGetContext(module), keep_remark, &inspection->remarks, NULL);
 }
@@ -42,6 +44,18 @@ static bool with_arena(tirx_inspection *inspection, bool (*body)(tirx_inspection
     succeeded = body(inspection);
   inspection->arena.exhausted = NULL;
   return succeeded;
+}
+
+static bool record(tirx_inspection *inspection) {
+  tirx_page_record_stage(&inspection->page, inspection->reached, inspection->module);
+  if (inspection->reached == tirx_emit_stage_names[TIRX_EMIT_EXPLICIT])
+    tirx_page_record_layouts(&inspection->page, inspection->module);
+  return true;
+}
+
+bool tirx_inspection_record(tirx_inspection *inspection, const char *stage) {
+  inspection->reached = stage;
+  return inspection->request->stage != TIRX_EMIT_HTML || with_arena(inspection, record);
 }
 
 static bool outline(tirx_inspection *inspection) {
@@ -75,6 +89,13 @@ static bool make_report(tirx_inspection *inspection) {
   return !problem || fail(inspection, "--assume: ", problem);
 }
 
+static bool write_page(tirx_inspection *inspection) {
+  tirx_page_inputs inputs = {tirx_bytes_view(&inspection->ptx), &inspection->listing,
+                             &inspection->report, &inspection->sources};
+  return tirx_page_write(&inspection->page, &inputs, inspection->stream) ||
+         fail(inspection, "", "out of memory");
+}
+
 static bool write_inspection(tirx_inspection *inspection) {
   inspection->listing = tirx_listing_read(&inspection->arena, tirx_bytes_view(&inspection->ptx),
                                           tirx_bytes_view(&inspection->disassembly));
@@ -82,6 +103,8 @@ static bool write_inspection(tirx_inspection *inspection) {
   tirx_emit_stage stage = inspection->request->stage;
   if (stage != TIRX_EMIT_SASS && !make_report(inspection))
     return false;
+  if (stage == TIRX_EMIT_HTML)
+    return write_page(inspection);
   if (stage == TIRX_EMIT_SASS)
     tirx_listing_write(&inspection->listing, &inspection->sources, inspection->stream);
   else if (stage == TIRX_EMIT_REPORT)

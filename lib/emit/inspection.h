@@ -1,10 +1,10 @@
-// --emit=sass, report and report-json, which need to see a program at several stages.
+// --emit=sass, report, report-json and html, which need to see a program at several stages.
 #ifndef TIRX_EMIT_INSPECTION_H
 #define TIRX_EMIT_INSPECTION_H
 
 #include "emit/bytes.h"
 #include "emit/request.h"
-#include "report/report.h"
+#include "page/page.h"
 
 typedef struct {
   const tirx_request *request;
@@ -18,7 +18,9 @@ typedef struct {
   tirx_sources sources;
   tirx_listing listing;
   tirx_report report;
-  FILE *stream; // into the two below
+  tirx_page page;
+  const char *reached; // the name of the stage that the module is at
+  FILE *stream;        // into the two below
   char *written;
   size_t written_size;
 } tirx_inspection;
@@ -28,6 +30,8 @@ bool tirx_stage_is_inspected(tirx_emit_stage stage);
 // Before any pass. The inspection must not be moved after this.
 void tirx_inspection_start(tirx_inspection *inspection, const tirx_request *request,
                            MlirOperation module, const char *input_name, MlirStringRef input);
+// Whenever the module has reached a stage that is MLIR.
+bool tirx_inspection_record(tirx_inspection *inspection, const char *stage);
 // At the explicit stage, unless the input is past it.
 bool tirx_inspection_outline(tirx_inspection *inspection);
 // Once `ptx` is filled in. `runnable` is the same with its constants attached.

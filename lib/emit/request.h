@@ -18,6 +18,7 @@ typedef enum {
   TIRX_EMIT_HEADER,
   TIRX_EMIT_REPORT,
   TIRX_EMIT_REPORT_JSON,
+  TIRX_EMIT_HTML,
   TIRX_EMIT_COUNT,
 } tirx_emit_stage;
 

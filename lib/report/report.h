@@ -129,5 +129,7 @@ const char *tirx_report_make(tirx_arena *arena, const tirx_report_inputs *inputs
 
 void tirx_report_write_text(const tirx_report *report, tirx_sources *sources, FILE *out);
 void tirx_report_write_json(const tirx_report *report, FILE *out);
+// A JSON string. Bytes that are not UTF-8 become U+FFFD.
+void tirx_json_quote(FILE *out, const char *text, const char *also_escaped);
 
 #endif

@@ -32,7 +32,7 @@ static MlirStringRef read_file(tirx_arena *arena, const char *path) {
   return (MlirStringRef){text, size};
 }
 
-static tirx_lines lines_of(tirx_sources *sources, const char *name) {
+tirx_lines tirx_source_lines(tirx_sources *sources, const char *name) {
   TIRX_EACH (file, sources->files)
     if (!strcmp(file->name, name))
       return file->lines;
@@ -46,7 +46,7 @@ static tirx_lines lines_of(tirx_sources *sources, const char *name) {
 }
 
 const char *tirx_source_text(tirx_sources *sources, tirx_source_line place) {
-  tirx_lines lines = place.file ? lines_of(sources, place.file) : (tirx_lines){0};
+  tirx_lines lines = place.file ? tirx_source_lines(sources, place.file) : (tirx_lines){0};
   if (place.line < 1 || place.line > lines.count)
     return NULL;
   return lines.items[place.line - 1] + strspn(lines.items[place.line - 1], " \t");

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
   FILE *out;
@@ -24,11 +25,11 @@ static int character_length(const unsigned char *at) {
   return is_outside ? 0 : length;
 }
 
-static void quote(FILE *out, const char *text) {
+void tirx_json_quote(FILE *out, const char *text, const char *also_escaped) {
   (void)fputc('"', out);
   for (const unsigned char *at = (const unsigned char *)text; *at;) {
     int length = character_length(at);
-    if (!length || *at < ' ' || *at == '"' || *at == '\\')
+    if (!length || *at < ' ' || *at == '"' || *at == '\\' || strchr(also_escaped, *at))
       (void)fprintf(out, "\\u%04x", length ? *at : 0xfffd);
     else
       (void)fwrite(at, 1, length, out);
@@ -63,7 +64,7 @@ static void end(writer *self, char bracket) {
 static void text(writer *self, const char *key, const char *value) {
   start_value(self, key);
   if (value)
-    quote(self->out, value);
+    tirx_json_quote(self->out, value, "");
   else
     (void)fputs("null", self->out);
 }

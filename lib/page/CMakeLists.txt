@@ -1,0 +1,17 @@
+# The page's three files become two C strings, between which the program's data goes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html page.css page.js)
+file(READ page.html page)
+foreach(part page.css page.js)
+  file(READ ${part} text)
+  string(REPLACE "/*${part}*/" "${text}" page "${page}")
+endforeach()
+string(HEX "${page}" page)
+string(REGEX REPLACE "(..)" "\\\\x\\1" page "${page}")
+string(HEX "/*data*/" marker)
+string(REGEX REPLACE "(..)" "\\\\x\\1" marker "${marker}")
+string(REPLACE "${marker}" "\", tirx_page_tail[] = \"" page "${page}")
+file(CONFIGURE OUTPUT frame.c CONTENT "const char tirx_page_head[] = \"@page@\";\n" @ONLY)
+
+add_library(tirx_page STATIC record.c write.c ${CMAKE_CURRENT_BINARY_DIR}/frame.c)
+target_link_libraries(tirx_page PUBLIC tirx_report)
+target_compile_definitions(tirx_page PRIVATE _GNU_SOURCE)

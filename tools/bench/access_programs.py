@@ -1,6 +1,7 @@
 """Small kernels with known habits of access, good and bad, to hold the report against counters."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from attention_program import Attention
 from layers import Layer
@@ -111,6 +112,13 @@ func.func @staged(%x: {matrix}) -> {matrix} {{
 ROW_MAJOR, PADDED = "(64, 64) : (64@mem, 1@mem)", "(64, 64) : (65@mem, 1@mem)"
 ROW_EACH = "(2, 32, 2, 32) : (2@warp, 1@lane, 1@warp, 1@reg)"
 PAIRS = "(4, 2, 8, 8, 4, 2) : (1@warp, 16@reg, 4@lane, 2@reg, 1@lane, 1@reg)"
+
+
+def transpose_cases() -> list[Case]:
+    """The slow and the fast kernel of docs/guide.md."""
+    slow = (Path(__file__).parents[2] / "examples/guide/transpose.mlir").read_text()
+    sources = {"transpose": slow, "transpose, padded": slow.replace(ROW_MAJOR, PADDED)}
+    return [Case(name, source, "f32", [[8192, 8192]] * 2) for name, source in sources.items()]
 
 
 def access_cases() -> list[Case]:

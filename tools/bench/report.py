@@ -14,7 +14,14 @@ from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from access_programs import Case, access_cases, attention_case, layer_case, matmul_case
+from access_programs import (
+    Case,
+    access_cases,
+    attention_case,
+    layer_case,
+    matmul_case,
+    transpose_cases,
+)
 from attention import MODEL_WIDTH, TOKENS
 from attention_program import Attention
 from fused import ELEMENT_BYTES, FLAT_LAYERS, FLAT_ROW_LENGTH, ROW_LENGTHS
@@ -58,7 +65,7 @@ def timed_cases() -> list[Case]:
             cases.append(attention_case(Attention(heads, length, HEAD_SIZE, causal)))
     for schedule in ("stages=1", "stages=2", "tile=64x64x64", "scheduler=grid", "copy=sync"):
         cases.append(matmul_case(Matmul(4096, 4096, 4096), schedule))
-    return cases
+    return cases + transpose_cases()
 
 
 def report_on(case: Case, build: Path, setup: Json) -> Json:

@@ -107,7 +107,8 @@ void tirx_listing_write(const tirx_listing *listing, tirx_sources *sources, FILE
     bool is_label = !strncmp(line->text, ".L_", 3) && line + 1 < end;
     const tirx_sass_line *next = line + is_label;
     if (next->opcode && next != last) {
-      bool is_new_role = !last || last->kernel != next->kernel || strcmp(last->role, next->role);
+      bool is_new_role =
+          !last || last->kernel != next->kernel || strcmp(last->role, next->role) != 0;
       if (is_new_role)
         (void)fprintf(out, "\n//===== role %.*s =====\n", (int)strcspn(next->role, "\r\n"),
                       next->role);

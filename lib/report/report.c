@@ -56,10 +56,12 @@ const char *tirx_report_make(tirx_arena *arena, const tirx_report_inputs *inputs
   out_report->obstacle = problem;
   out_report->seconds = problem ? NAN : 0;
   bool *is_launched = TIRX_NEW(arena, bool, kernels.count);
-  TIRX_EACH (launch, call.launches) {
-    add_launch(arena, inputs, &call, *launch, kernels.items[(*launch)->subject], out_report);
-    is_launched[(*launch)->subject] = true;
-  }
+  TIRX_EACH (launch, call.launches)
+    TIRX_EACH (kernel, kernels)
+      if (kernel->index == (*launch)->subject) {
+        add_launch(arena, inputs, &call, *launch, *kernel, out_report);
+        is_launched[kernel->index] = true;
+      }
   TIRX_EACH (kernel, kernels)
     if (!is_launched[kernel->index])
       TIRX_PUSH(arena, &out_report->kernels, *kernel);

@@ -42,14 +42,19 @@ static void assign_ptx_roles(tirx_arena *arena, const tirx_code *code, uint32_t 
   }
 }
 
+// Jumps and padding may have the line of any role's code nearby.
+static bool is_glue(const tirx_sass_line *line) {
+  return !strcmp(line->opcode, "BRA") || !strcmp(line->opcode, "BSYNC") ||
+         !strcmp(line->opcode, "NOP");
+}
+
 // The role that most of a block's instructions come from, by Boyer and Moore's vote; or NULL.
 static const char *role_of_block(const tirx_listing *listing, intptr_t first, intptr_t end) {
   const char *leader = NULL;
   for (intptr_t i = first, lead = 0; i < end; ++i) {
     const tirx_sass_line *line = &listing->lines.items[i];
     const char *role = listing->ptx_roles[line->ptx_line];
-    // A jump may have the line of another role's jump to the same place.
-    if (!role || tirx_starts_with(line->opcode, "BRA") || tirx_starts_with(line->opcode, "BSYNC"))
+    if (!role || is_glue(line))
       continue;
     leader = lead ? leader : role;
     lead += role == leader ? 1 : -1;
@@ -68,7 +73,8 @@ void tirx_assign_roles(tirx_arena *arena, const tirx_code *code, tirx_listing *l
     if (!lines[first].opcode)
       continue;
     const char *role = role_of_block(listing, first, end);
-    if (!role && before && !before->leaves && before->kernel == lines[first].kernel)
+    if (!role && before && (!before->leaves || is_glue(&lines[first])) &&
+        before->kernel == lines[first].kernel)
       role = before->role;
     for (intptr_t i = first; role && i < end; ++i)
       lines[i].role = role;

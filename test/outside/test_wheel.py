@@ -53,3 +53,9 @@ print(json.dumps([tirx.__version__, tirx._native.toolkit_files(), maps]))"""
     assert f"-{version}-" in wheel.name
     assert [Path(path).is_relative_to(prefix) for path in tools.values()] == [True] * 3
     assert not re.search(f"LLVM|MLIR|llvm|{ROOT}/build", maps)
+
+    (package,) = prefix.glob("lib/python*/site-packages/tirx")
+    configure = ["cmake", "-S", ROOT / "examples/runtime", "-Bc", f"-DCMAKE_PREFIX_PATH={package}"]
+    for command in [configure, ["cmake", "--build", "c"]]:
+        subprocess.run(command, cwd=tmp_path, check=True)
+    assert "25600 of 25600" in output("c/multiply", "c/matmul.sm_90a.ptx")

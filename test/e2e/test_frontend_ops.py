@@ -206,6 +206,19 @@ def test_assertions_on_sizes_fail_the_launch_also_from_inside_a_body(tirx, tmp_p
     assert "the table is too short; 'arg0' is 3, 'arg1' is 2" in done.stderr
 
 
+def test_one_lookup_outside_its_table_gives_zero(tirx):
+    x, table = "tensor<1xi32>", "tensor<3xi32>"
+    body = f"""
+      %r0 = linalg.map ins(%a : {x}) outs(%a : {x}) (%row: i32, %old: i32) {{
+        %at = arith.index_cast %row : i32 to index
+        %found = tensor.extract %b[%at] : {table}
+        linalg.yield %found : i32
+      }}"""
+    for row, expected in [(1, 6), (3, 0), (-1, 0)]:
+        run = tirx.run(function([x, table], [x], body), [np.array([row]), np.array([5, 6, 7])])
+        assert_equal(run, [expected])
+
+
 def test_a_size_computed_in_floats(tirx):
     x = "tensor<?xi64>"
     body = f"""

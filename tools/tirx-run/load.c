@@ -174,6 +174,28 @@ static tirx_error *load_program(const tirx_run_options *options, const char *gpu
   return error;
 }
 
+tirx_error *tirx_run_load_float64(const tirx_run_options *options, const tirx_program *narrow,
+                                  tirx_program **out_program) {
+  tirx_run_options plain = {
+      .path = options->path, .entry = options->entry, .arch = tirx_program_arch(narrow)};
+  text file = {0};
+  text wide = {0};
+  text image = {0};
+  tirx_error *error = tirx_file_read(options->path, &file.bytes, &file.size);
+  if (!error && (!file.size || is_device_code(options, file)))
+    error = tirx_error_format("it needs the MLIR source in a file, which '%s' is not", plain.path);
+  if (!error)
+    error = compile(&plain, file, NULL, "float64", &wide);
+  if (!error)
+    error = compile(&plain, wide, NULL, narrow->is_cubin ? "cubin" : "ptx", &image);
+  if (!error)
+    error = tirx_program_create(image.bytes, image.size, out_program);
+  free(file.bytes);
+  free(wide.bytes);
+  free(image.bytes);
+  return error;
+}
+
 tirx_error *tirx_run_print_plan(const tirx_run_options *options) {
   text image = {0};
   text plan = {0};

@@ -149,3 +149,12 @@ bool tirx_number_parse(const char *text, tirx_element_type element, void *out_da
       strchr(text, '-') ? (__int128)strtoll(text, &end, 10) : (__int128)strtoull(text, &end, 10);
   return end != text && !*end && !errno && store_integer(element, value, out_data);
 }
+
+double tirx_number_ulp(tirx_element_type element, double value) {
+  narrow_format format = element == TIRX_ELEMENT_F64   ? (narrow_format){11, DOUBLE_MANTISSA_BITS}
+                         : element == TIRX_ELEMENT_F32 ? (narrow_format){8, 23}
+                         : element == TIRX_ELEMENT_F8E8M0FNU ? (narrow_format){8, 0}
+                                                             : narrow_formats[element];
+  int least = 1 - bias_of(format), exponent = value ? ilogb(value) : least;
+  return ldexp(1, (exponent > least ? exponent : least) - format.mantissa_bits);
+}

@@ -31,6 +31,7 @@ const char tirx_run_usage[] =
     "  --device DEVICE    cuda or sim (default: cuda if the GPU matches the architecture)\n"
     "  --sms N            the simulator's number of SMs\n"
     "  --coverage         list the PTX instructions that the simulator executed\n"
+    "  --accuracy         print each output's error against the source in float64\n"
     "  --bench            time the program on the GPU\n"
     "  --verbose          show every buffer and launch\n"
     "  --print-plan       print the launch plan, and run nothing\n"
@@ -69,6 +70,7 @@ static const flag flags[] = {
     {"--device", VALUE, FIELD(device)},
     {"--sms", VALUE, FIELD(sms)},
     {"--coverage", SWITCH, FIELD(coverage)},
+    {"--accuracy", SWITCH, FIELD(accuracy)},
     {"--bench", SWITCH, FIELD(bench)},
     {"--verbose", SWITCH, FIELD(verbose)},
     {"--print-plan", SWITCH, FIELD(print_plan)},

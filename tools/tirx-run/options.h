@@ -18,7 +18,7 @@ typedef struct tirx_run_options {
   const char *seed, *sms, *tolerance, *tolerate;
   const char *kernel, *grid, *block, *cluster, *shared;
   tirx_run_list inputs, outputs, expectations, shapes, views, buffers, kernel_arguments;
-  bool coverage, bench, verbose, remarks, print_plan, help, version;
+  bool accuracy, coverage, bench, verbose, remarks, print_plan, help, version;
 } tirx_run_options;
 
 extern const char tirx_run_usage[];

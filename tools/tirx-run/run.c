@@ -2,6 +2,7 @@
 
 #include "run.h"
 
+#include "accuracy.h"
 #include "compare.h"
 #include "files.h"
 #include "load.h"
@@ -19,6 +20,7 @@ typedef struct run {
   tirx_loaded loaded;
   tirx_executable *executable;
   tirx_run_operands operands;
+  tirx_reference reference;
 } run;
 
 static void print_launch(const tirx_plan_kernel *kernel, const uint32_t grid[3], void *user_data) {
@@ -126,8 +128,12 @@ static tirx_error *run_program(run *run) {
       tirx_run_operands_upload(&run->operands, options, seed, program, run->executable, device));
   TIRX_RETURN_IF_ERROR(check_output_count(run, "--output", options->outputs));
   TIRX_RETURN_IF_ERROR(check_output_count(run, "--expect", options->expectations));
+  if (options->accuracy)
+    TIRX_RETURN_IF_ERROR(tirx_reference_evaluate(&run->reference, options, &run->operands));
   TIRX_RETURN_IF_ERROR(launch(run));
 
+  if (options->accuracy)
+    tirx_print_accuracy(&run->operands, &run->reference);
   for (size_t index = 0; index < run->operands.output_count; ++index) {
     const tirx_guarded_buffer *output = run->operands.outputs[index];
     if (options->expectations.count)
@@ -161,6 +167,7 @@ int tirx_run_command(int count, char **arguments) {
     fprintf(stderr, "tirx-run: error: %s\n", tirx_error_message(error));
 
   tirx_error_destroy(error);
+  tirx_reference_clear(&run.reference);
   tirx_run_operands_clear(&run.operands);
   tirx_executable_destroy(run.executable);
   tirx_device_destroy(run.loaded.device);

@@ -1,0 +1,23 @@
+// Holds a run's outputs against the same source program, evaluated in float64.
+
+#ifndef TIRX_RUN_ACCURACY_H
+#define TIRX_RUN_ACCURACY_H
+
+#include "operands.h"
+
+/// Start from {0}.
+typedef struct tirx_reference {
+  tirx_program *program;
+  tirx_executable *executable;
+  tirx_run_operands operands;
+} tirx_reference;
+
+/// Runs on the arguments that `given` holds, so before its own launch overwrites any.
+tirx_error *tirx_reference_evaluate(tirx_reference *reference, const tirx_run_options *options,
+                                    const tirx_run_operands *given);
+void tirx_reference_clear(tirx_reference *reference);
+
+/// Prints a line for each output.
+void tirx_print_accuracy(const tirx_run_operands *actual, const tirx_reference *reference);
+
+#endif

@@ -173,8 +173,8 @@ static int64_t row_thread_elements(const tirx_target *target, const tirx_kernel 
 }
 
 // A contiguous row is padded only to a whole number of vectors for each of its threads.
-static int64_t pad_row(int64_t length, int64_t thread_elements) {
-  int64_t vectors = TIRX_WARP_LANES * tirx_min(MIN_THREAD_ELEMENTS, thread_elements);
+static int64_t pad_row(int64_t length, int64_t vector, int64_t thread_elements) {
+  int64_t vectors = TIRX_WARP_LANES * tirx_min(vector, thread_elements);
   int64_t whole = tirx_covering_power_of_two(length, length);
   if (length <= vectors)
     return whole;
@@ -207,13 +207,13 @@ static void cover_row_axis(row_tile *tile, int axis, int64_t capacity, int64_t t
   tirx_kernel *kernel = tile->kernel;
   int64_t room = tirx_max(capacity / tile->size, 1),
           length = tirx_kernel_likely_extent(kernel, axis);
-  int64_t ctas = 1;
+  int64_t ctas = 1, vector = tirx_power_of_two_in(length, MIN_THREAD_ELEMENTS);
   if (!has_dynamic_sum(kernel) && kernel->request.parts != 1)
     ctas = tirx_covering_power_of_two(divide_up(length, room), TIRX_MAX_CLUSTER);
   length = tirx_min(divide_up(length, ctas), room);
   give_tile(tile, axis,
             tile->tiled ? tirx_covering_power_of_two(length, room)
-                        : pad_row(length, thread_elements));
+                        : pad_row(length, vector, thread_elements));
   if (tile->tiled >> axis & 1)
     kernel->axes[axis].ctas = ctas;
 }

@@ -33,7 +33,7 @@ MlirValue tirx_tensor_of_sizes(tirx_builder *b, MlirType element, int rank,
 }
 
 MlirValue tirx_tensor_empty_like(tirx_builder *b, MlirValue tensor) {
-  MlirValue sizes[TIRX_MAX_LOOPS];
+  MlirValue sizes[TIRX_MAX_LOOPS] = {0};
   tirx_tensor_sizes(b, tensor, sizes);
   return tirx_tensor_empty(b, tirx_type(tensor), sizes);
 }
@@ -103,7 +103,7 @@ tirx_open_generic tirx_generic_open_indexed(tirx_builder *b, MlirValue output) {
 
 tirx_open_generic tirx_generic_open_map(tirx_builder *b, MlirValue input, MlirType element) {
   int rank = tirx_rank(input);
-  MlirValue sizes[TIRX_MAX_LOOPS];
+  MlirValue sizes[TIRX_MAX_LOOPS] = {0};
   tirx_tensor_sizes(b, input, sizes);
   MlirValue output = tirx_tensor_of_sizes(b, element, rank, sizes);
   return tirx_generic_open(

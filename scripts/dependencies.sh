@@ -93,6 +93,11 @@ ensure_linters() {
   fail "found no clang-format and clang-tidy in $llvm/bin"
 }
 
+ensure_chromium() {
+  have chromium || have google-chrome || install_debian_packages chromium fonts-dejavu-core ||
+    say "found no Chromium, so the tests of --emit=html in a browser will be skipped"
+}
+
 ensure_base_python() {
   local usable='import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 11))'
   "${PYTHON:-python3}" -c "$usable" 2>/dev/null && return

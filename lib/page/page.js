@@ -5,7 +5,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const TEXT = 0, PLACE = 1, NUMBER = 2;
-const ROW_HEIGHT = 18, ROWS_ABOVE = 3;
+const ROW_HEIGHT = 18, ROWS_ABOVE = 3, SCREENFUL = 16;
 
 // `ptxLine` is set by a pick in PTX or SASS, which are tied more closely than by their source line.
 let picked = { place: 0, ptxLine: 0, row: null };
@@ -43,6 +43,16 @@ for (const { rows } of data.stages)
   for (const row of rows) row[TEXT] = row[TEXT].replace(/^( *)\1/, "$1");
 for (const row of data.sass) row[TEXT] = row[TEXT].replace(/^\s*\/\*(\w+)\*\/\s*/, "$1  ");
 for (const row of data.ptx) row[TEXT] = row[TEXT].replace(/ ?\t/g, (tab, at) => (at ? " " : "  "));
+
+// Of ascending row numbers, the first of the screenful that holds the most.
+function densest(indices) {
+  let best = 0, most = 0;
+  for (let first = 0, end = 0; first < indices.length; ++first) {
+    while (indices[end] < indices[first] + SCREENFUL) ++end;
+    if (end - first > most) [best, most] = [first, end - first];
+  }
+  return indices[best];
+}
 
 // One column. Only the rows in sight are in the document, so that its length costs nothing.
 class Pane {
@@ -124,10 +134,11 @@ class Pane {
     return drawn;
   }
 
-  reveal(index) {
+  // Leaves `margin` rows in sight from this one down.
+  reveal(index, margin = 1) {
     this.cursor = index;
     const above = index * ROW_HEIGHT - this.scroller.scrollTop;
-    if (above < 0 || above > this.scroller.clientHeight - ROW_HEIGHT)
+    if (above < 0 || above > this.scroller.clientHeight - margin * ROW_HEIGHT)
       this.scroller.scrollTop = (index - ROWS_ABOVE) * ROW_HEIGHT;
     this.draw();
   }
@@ -144,7 +155,8 @@ class Pane {
     for (const y of new Set(lit.map((i) => Math.floor((i / this.rows.length) * this.strip.height))))
       pen.fillRect(0, y, 1, Math.max(2, this.strip.height / this.rows.length));
     const exact = this.rows.findIndex((row) => this.isPicked(row));
-    if (scrolls && (exact >= 0 || lit.length)) this.reveal(exact >= 0 ? exact : lit[0]);
+    if (scrolls && exact >= 0) this.reveal(exact);
+    else if (scrolls && lit.length) this.reveal(densest(lit), Math.min(lit.length, SCREENFUL));
     else this.draw();
   }
 

@@ -154,7 +154,7 @@ class Pane {
     pen.fillStyle = getComputedStyle(this.strip).getPropertyValue("--mark");
     for (const y of new Set(lit.map((i) => Math.floor((i / this.rows.length) * this.strip.height))))
       pen.fillRect(0, y, 1, Math.max(2, this.strip.height / this.rows.length));
-    const exact = this.rows.findIndex((row) => this.isPicked(row));
+    const exact = this.rows.findLastIndex((row) => this.isPicked(row));
     if (scrolls && exact >= 0) this.reveal(exact);
     else if (scrolls && lit.length) this.reveal(densest(lit), Math.min(lit.length, SCREENFUL));
     else this.draw();
@@ -209,10 +209,11 @@ const panes = [
 ];
 Pane.searched = source;
 
-// The report quotes a source line as "name:line", after two spaces.
-const placesByLabel = new Map([...sourceLines].map(([place, { label }]) => [label, place]));
+// The report quotes a source line as "name:line", after two spaces, and may have ' for ".
+const plain = (label) => label.trim().replaceAll('"', "'");
+const placesByLabel = new Map([...sourceLines].map(([place, { label }]) => [plain(label), place]));
 const reportRows = data.report.split("\n").map((text) => {
-  const place = text.split("  ").map((part) => placesByLabel.get(part.trim())).find(Boolean) ?? 0;
+  const place = text.split("  ").map((part) => placesByLabel.get(plain(part))).find(Boolean) ?? 0;
   const drawn = element("div", place ? "row placed" : "row", text);
   drawn.classList.toggle("faulty", /BANK CONFLICTS|UNCOALESCED|SPILLS/.test(text));
   if (place) drawn.onclick = () => pick({ place, ptxLine: 0, row: null }, "report");

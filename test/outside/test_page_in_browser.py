@@ -11,9 +11,7 @@ from pages import FILE_NAME, MARKUP, TRANSPOSE, line_with, write_with_markup
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM, reason="neither chromium nor google-chrome is in PATH"
-)
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium or google-chrome is in PATH")
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +24,7 @@ def browser():
 def visit(browser, tmp_path):
     """Opens a page. An error, a dialog or a request for anything else fails the test."""
     page = browser.new_page(viewport={"width": 1500, "height": 900}, offline=True)
+    page.set_default_timeout(10_000)
     path, events = tmp_path / "page.html", []
     for event in ("pageerror", "console", "dialog"):
         page.on(event, lambda what: events.append(what))

@@ -152,7 +152,8 @@ static void bound_by_roles(tirx_model *model, const role_work *roles, sm_load lo
       continue;
     ring_latency = rates->memory_latency;
     double rounds = ring->rounds * load.share * (double)kernel->ctas;
-    double transfer = kernel->unit_seconds[TIRX_UNIT_L2] * rates->clock_hz;
+    double transfer = rates->clock_hz * fmax(kernel->unit_seconds[TIRX_UNIT_L2],
+                                             kernel->unit_seconds[TIRX_UNIT_MEMORY]);
     double cycles = (rounds * rates->memory_latency + transfer + work * load.resident) /
                     (double)ring->slots / load.resident;
     if (cycles > slowest && rounds > load.ctas)

@@ -32,9 +32,10 @@ from tirx_runtime import Buffer, Device, Executable, TirxError
 
 RESULTS_VERSION = 1
 OPERAND_BYTES, HEAD_SIZE = 256 << 20, 128
-LEAST_MICROSECONDS, TIME_TOLERANCE, COUNT_TOLERANCE = 20, 0.25, 0.01
+LEAST_MICROSECONDS, TIME_TOLERANCE = 20, 0.25
 WAVEFRONTS, IDEAL = "memory_l1_wavefronts_shared", "memory_l1_wavefronts_shared_ideal"
 SECTORS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")]
+CONFLICTS = [f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{op}.sum" for op in ("ld", "st")]
 INSTRUCTIONS = "smsp__inst_executed.sum"
 METRICS = [
     WAVEFRONTS,
@@ -42,7 +43,7 @@ METRICS = [
     *SECTORS,
     INSTRUCTIONS,
     "memory_l2_theoretical_sectors_global",
-    *(f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{op}.sum" for op in ("ld", "st")),
+    *CONFLICTS,
     *(f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum" for op in ("ld", "st")),
 ]
 
@@ -181,29 +182,30 @@ def compare_counts(reports: list[Json], counters: list[Json]) -> bool:
     if len(kernels) != len(counters):
         print(f"{len(kernels)} kernels are reported, but {len(counters)} have counters")
         return False
-    columns = ("bank conflicts", "sectors loaded", "sectors stored", "instructions")
-    print(f"{'reported / counted':<36}" + "".join(f"{column:>20}" for column in columns))
+    # Nsight Compute has two counts of conflicts. The excess of each instruction takes no account of
+    # lanes that pair up. L1's own count leaves out cp.async, and includes clashes between warps.
+    columns = ("conflicts, excess, L1", "sectors loaded", "sectors stored", "instructions")
+    print(f"{'reported, counted':<34}" + "".join(f"{column:>24}" for column in columns))
     agreeing = 0
     for (name, costs), row in zip(kernels, counters, strict=True):
-        counted = {key: float(row[key].replace(",", "")) for key in METRICS[:5]}
-        shared = [access for access in costs["accesses"] if access["space"] == "shared"]
+        counted = {key: float(row[key].replace(",", "")) for key in METRICS}
+        conflicts = sum(
+            x["wavefronts"] - x["ideal"] for x in costs["accesses"] if "wavefronts" in x
+        )
         sectors = [
             (x["kind"] == "store", x["sectors"]) for x in costs["accesses"] if "sectors" in x
         ]
-        pairs = [
-            (
-                sum(x["wavefronts"] - x["ideal"] for x in shared),
-                counted[WAVEFRONTS] - counted[IDEAL],
-            ),
-            (sum(count for stores, count in sectors if not stores), counted[SECTORS[0]]),
-            (sum(count for stores, count in sectors if stores), counted[SECTORS[1]]),
+        groups = [
+            [conflicts, counted[WAVEFRONTS] - counted[IDEAL], sum(counted[x] for x in CONFLICTS)],
+            [sum(count for stores, count in sectors if not stores), counted[SECTORS[0]]],
+            [sum(count for stores, count in sectors if stores), counted[SECTORS[1]]],
         ]
-        agrees = all(math.isclose(*pair, rel_tol=COUNT_TOLERANCE) for pair in pairs)
+        agrees = all(ours in theirs for ours, *theirs in groups)
         agreeing += agrees
-        pairs.append((costs["instructions"], counted[INSTRUCTIONS]))
-        cells = "".join(f"{f'{ours:.0f} / {theirs:.0f}':>20}" for ours, theirs in pairs)
-        print(f"{name:<36}{cells}{'' if agrees else '  DIFFERS'}")
-    print(f"conflicts and sectors agree on {agreeing} of {len(kernels)} kernels")
+        groups.append([costs["instructions"], counted[INSTRUCTIONS]])
+        cells = "".join(f"{', '.join(f'{x:.0f}' for x in group):>24}" for group in groups)
+        print(f"{name:<34}{cells}{'' if agrees else '  DIFFERS'}")
+    print(f"conflicts and sectors equal a counter on {agreeing} of {len(kernels)} kernels")
     return agreeing == len(kernels)
 
 

@@ -117,6 +117,7 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
   tirx_kernel k = {.run = run, .launch = launch, .cluster = tirx_cluster_of(launch)};
   start_kernel(&k, name);
   tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
+  tirx_open_stamps(&k, &b);
   bool has_tensor_memory = tirx_integer(launch, "tensor_columns", 0);
   k.shared_end = tirx_integer(launch, "shared_bytes", 0) +
                  (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0);
@@ -126,6 +127,7 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
   b.location = mlirOperationGetLocation(launch);
   if (has_tensor_memory)
     tirx_free_tensor_memory(&k, &b);
+  tirx_close_stamps(&k, &b);
   tirx_op(&b, "llvm.return", TIRX_NONE);
   tirx_finish_signature(&k);
 

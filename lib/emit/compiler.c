@@ -77,12 +77,18 @@ static void compile(void *user_data) {
 
 tirx_compilation *tirx_compile(const char *name, const void *source, size_t source_size,
                                size_t flag_count, const char *const *flags) {
+  return tirx_compile_traced(name, source, source_size, flag_count, flags, NULL);
+}
+
+tirx_compilation *tirx_compile_traced(const char *name, const void *source, size_t source_size,
+                                      size_t flag_count, const char *const *flags,
+                                      tirx_sites *traced_sites) {
   tirx_compilation *result = calloc(1, sizeof *result);
   if (!result)
     return NULL;
-  compile_job job = {name ? name : "<source>",
-                     mlirStringRefCreate(source ? source : "", source ? source_size : 0),
-                     .driver = {.prints_mlir = true}, .result = result};
+  compile_job job = {
+      name ? name : "<source>", mlirStringRefCreate(source ? source : "", source ? source_size : 0),
+      .driver = {.prints_mlir = true, .traced_sites = traced_sites}, .result = result};
   tirx_short_text reason;
   if (read_flags(&job, flag_count, flags) &&
       tirx_source_admit(job.name, &job.source, &result->diagnostics) &&

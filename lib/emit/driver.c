@@ -78,8 +78,9 @@ static bool settle_target(tirx_pass *pass, MlirOperation module, const tirx_requ
 }
 
 // `inspection` is NULL unless the stage needs one.
-static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request *request,
+static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_driver *driver,
                        tirx_inspection *inspection) {
+  const tirx_request *request = &driver->request;
   progress input = {TIRX_EMIT_TILE, module};
   mlirOperationWalk(module, note_progress, &input, MlirWalkPreOrder);
   if (input.stage > request->stage)
@@ -88,6 +89,9 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request
                            "start again from the source",
                            tirx_emit_stage_names[request->stage],
                            tirx_emit_stage_names[input.stage]);
+  if (driver->traced_sites && input.stage == TIRX_EMIT_NVVM)
+    return tirx_emit_error(mlirOperationGetLocation(input.witness),
+                           "--trace needs the stage 'explicit' or an earlier one");
   if (!settle_target(pass, module, &request->flags) ||
       (inspection && !tirx_inspection_record(inspection, "input")))
     return false;
@@ -97,6 +101,9 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_request
     if (inspection && request->pass_stages[i] == TIRX_EMIT_NVVM &&
         !tirx_inspection_outline(inspection))
       return false;
+    if (driver->traced_sites && request->pass_stages[i] == TIRX_EMIT_NVVM &&
+        !tirx_sites_mark(driver->traced_sites, module))
+      return tirx_emit_error(mlirOperationGetLocation(module), "out of memory");
     mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
     if (!tirx_pass_run_nested(pass, module, &request->passes[i]))
       return false;
@@ -154,7 +161,7 @@ static void empty_module(MlirOperation module) {
 static bool inspect(tirx_pass *pass, MlirOperation module, tirx_driver *driver) {
   tirx_inspection inspection;
   tirx_inspection_start(&inspection, &driver->request, module, driver->input_name, driver->input);
-  bool succeeded = run_passes(pass, module, &driver->request, &inspection);
+  bool succeeded = run_passes(pass, module, driver, &inspection);
   MlirStringRef constants = succeeded ? detach_constants(module) : (MlirStringRef){0};
   succeeded = succeeded && emit_code(pass, module, TIRX_EMIT_PTX, &inspection.ptx);
   tirx_bytes runnable = {0};
@@ -188,8 +195,7 @@ static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
   if (driver->request.stage == TIRX_EMIT_FLOAT64)
     return emit_float64(pass, module, driver);
   bool is_inspected = tirx_stage_is_inspected(driver->request.stage);
-  if (is_inspected ? !inspect(pass, module, driver)
-                   : !run_passes(pass, module, &driver->request, NULL))
+  if (is_inspected ? !inspect(pass, module, driver) : !run_passes(pass, module, driver, NULL))
     return false;
   if (is_inspected) {
     empty_module(module);

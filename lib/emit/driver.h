@@ -6,12 +6,15 @@
 #include "bridge/tool.h"
 #include "emit/bytes.h"
 #include "emit/request.h"
+#include "tirx/compiler.h"
+#include "trace/sites.h"
 
 typedef struct {
   tirx_request request;
   bool prints_mlir; // whether an MLIR stage goes to `output`, or is left to the caller to print
   const char *input_name; // with its text, for the listings that quote it
   MlirStringRef input;
+  tirx_sites *traced_sites; // if set, kernels record their events, whose sites are added here
   tirx_bytes output;
 } tirx_driver;
 
@@ -19,5 +22,10 @@ typedef struct {
 void tirx_driver_start_up(void);
 
 tirx_action tirx_driver_action(tirx_driver *driver);
+
+// tirx_compile, with `traced_sites` as above.
+tirx_compilation *tirx_compile_traced(const char *name, const void *source, size_t source_size,
+                                      size_t flag_count, const char *const *flags,
+                                      tirx_sites *traced_sites);
 
 #endif

@@ -94,7 +94,7 @@ tirx_error *tirx_recording_play(const tirx_recording *recording, tirx_device *de
     tirx_kernel_launch launch = current->launch;
     launch.stream = stream;
     if (current->kernel && observer)
-      observer(current->kernel, launch.grid, user_data);
+      observer(current->kernel, launch.grid, launch.parameters, user_data);
     TIRX_RETURN_IF_ERROR(current->kernel ? device->methods->launch(device, module, &launch)
                                          : device->methods->zero(device, current->zeroed,
                                                                  current->zeroed_size, stream));

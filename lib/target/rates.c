@@ -17,6 +17,9 @@ static const tirx_rates hopper = {
     .cta_start_cycles = 600,
     .kernel_seconds = 3e-6,
     .call_seconds = 2.5e-6,
+    .event_cycles = 20, // These three are estimates.
+    .signal_latency = 40,
+    .product_latency = 60,
 };
 
 // Nothing here is measured. What NVIDIA does not publish is Hopper's, or in Hopper's proportion.
@@ -36,6 +39,9 @@ static const tirx_rates blackwell = {
     .cta_start_cycles = 600,
     .kernel_seconds = 3e-6,
     .call_seconds = 2.5e-6,
+    .event_cycles = 20,
+    .signal_latency = 40,
+    .product_latency = 60,
 };
 
 const tirx_rates *tirx_rates_of(const tirx_target *target) {

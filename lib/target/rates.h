@@ -33,6 +33,11 @@ typedef struct {
   double cta_start_cycles; // From the end of one CTA to the work of the next.
   double kernel_seconds;   // To start a kernel and drain it.
   double call_seconds;     // More for a program's first kernel.
+
+  // Cycles, for modelled traces.
+  double event_cycles;    // For a warp to issue a copy, a product, a signal or a wait.
+  double signal_latency;  // From an arrival to the end of a wait for it.
+  double product_latency; // From a wgmma's last step to its result.
 } tirx_rates;
 
 const tirx_rates *tirx_rates_of(const tirx_target *target);

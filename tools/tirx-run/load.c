@@ -1,5 +1,6 @@
 #include "load.h"
 
+#include "emit/driver.h"
 #include "files.h"
 #include "foreign.h"
 #include "runtime/error.h"
@@ -7,7 +8,6 @@
 #include "runtime/program.h"
 #include "runtime/simulated_device.h"
 #include "sim/sim.h"
-#include "tirx/compiler.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,7 +61,7 @@ static tirx_error *take_output(const tirx_compilation *compilation, const char *
 }
 
 static tirx_error *compile(const tirx_run_options *options, text source, const char *default_arch,
-                           const char *stage, text *out_image) {
+                           const char *stage, tirx_sites *sites, text *out_image) {
   compiler_flags flags = {0};
   add_flag(&flags, "--emit=", stage);
   add_flag(&flags, "--arch=", options->arch);
@@ -69,10 +69,11 @@ static tirx_error *compile(const tirx_run_options *options, text source, const c
   add_flag(&flags, "--schedule=", options->schedule);
   add_flag(&flags, "--entry=", options->entry);
   add_flag(&flags, "--remarks", options->remarks ? "" : NULL);
-  tirx_compilation *compilation = flags.lacks_memory
-                                      ? NULL
-                                      : tirx_compile(options->path, source.bytes, source.size,
-                                                     flags.count, (const char *const *)flags.items);
+  tirx_compilation *compilation =
+      flags.lacks_memory
+          ? NULL
+          : tirx_compile_traced(options->path, source.bytes, source.size, flags.count,
+                                (const char *const *)flags.items, sites);
   tirx_error *error = take_output(compilation, options->path, out_image);
   tirx_compilation_destroy(compilation);
   for (size_t index = 0; index < flags.count; ++index)
@@ -90,23 +91,23 @@ static bool is_compiled_for(text image, const char *arch) {
 
 /// Gives a cubin if the source can be compiled for `gpu_arch`, and else PTX.
 static tirx_error *compile_for(const tirx_run_options *options, text source, const char *gpu_arch,
-                               text *out_image) {
+                               tirx_sites *sites, text *out_image) {
   bool is_target =
       gpu_arch && (strcmp(gpu_arch, "sm_90a") == 0 || strcmp(gpu_arch, "sm_100a") == 0);
   if (is_target && (!options->arch || strcmp(options->arch, gpu_arch) == 0)) {
-    TIRX_RETURN_IF_ERROR(compile(options, source, gpu_arch, "cubin", out_image));
+    TIRX_RETURN_IF_ERROR(compile(options, source, gpu_arch, "cubin", sites, out_image));
     if (is_compiled_for(*out_image, gpu_arch))
       return NULL;
     free(out_image->bytes); // an earlier stage had settled on another architecture
     *out_image = (text){0};
   }
-  return compile(options, source, NULL, "ptx", out_image);
+  return compile(options, source, NULL, "ptx", sites, out_image);
 }
 
 //===-- Programs ----------------------------------------------------------------------------===//
 
 static tirx_error *read_image(const tirx_run_options *options, const char *gpu_arch,
-                              text *out_image, bool *out_was_compiled) {
+                              tirx_sites *sites, text *out_image, bool *out_was_compiled) {
   text file = {0};
   TIRX_RETURN_IF_ERROR(tirx_file_read(options->path, &file.bytes, &file.size));
   if (!file.size) {
@@ -116,11 +117,12 @@ static tirx_error *read_image(const tirx_run_options *options, const char *gpu_a
   *out_was_compiled = !is_device_code(options, file);
   if (!*out_was_compiled) {
     *out_image = file;
-    return options->schedule
-               ? tirx_error_format("--schedule needs MLIR, and '%s' is compiled", options->path)
+    return options->schedule || options->trace
+               ? tirx_error_format("%s needs MLIR, and '%s' is compiled",
+                                   options->trace ? "--trace" : "--schedule", options->path)
                : NULL;
   }
-  tirx_error *error = compile_for(options, file, gpu_arch, out_image);
+  tirx_error *error = compile_for(options, file, gpu_arch, sites, out_image);
   free(file.bytes);
   return error;
 }
@@ -128,6 +130,8 @@ static tirx_error *read_image(const tirx_run_options *options, const char *gpu_a
 static tirx_error *read_plan(const tirx_run_options *options, text image, text *out_plan) {
   if (options->plan && tirx_foreign_is_requested(options))
     return tirx_error_format("give either --plan or --kernel and its flags, not both");
+  if (options->trace && tirx_foreign_is_requested(options))
+    return tirx_error_format("--trace does not go with --kernel and its flags");
   if (options->plan)
     return tirx_file_read(options->plan, &out_plan->bytes, &out_plan->size);
   if (tirx_foreign_is_requested(options)) {
@@ -156,11 +160,11 @@ static tirx_error *check_program(const tirx_run_options *options, const tirx_pro
 }
 
 static tirx_error *load_program(const tirx_run_options *options, const char *gpu_arch,
-                                tirx_program **out_program) {
+                                tirx_sites *sites, tirx_program **out_program) {
   text image = {0};
   text plan = {0};
   bool was_compiled = false;
-  tirx_error *error = read_image(options, gpu_arch, &image, &was_compiled);
+  tirx_error *error = read_image(options, gpu_arch, sites, &image, &was_compiled);
   if (!error)
     error = read_plan(options, image, &plan);
   if (!error)
@@ -185,9 +189,9 @@ tirx_error *tirx_run_load_float64(const tirx_run_options *options, const tirx_pr
   if (!error && (!file.size || is_device_code(options, file)))
     error = tirx_error_format("it needs the MLIR source in a file, which '%s' is not", plain.path);
   if (!error)
-    error = compile(&plain, file, NULL, "float64", &wide);
+    error = compile(&plain, file, NULL, "float64", NULL, &wide);
   if (!error)
-    error = compile(&plain, wide, NULL, narrow->is_cubin ? "cubin" : "ptx", &image);
+    error = compile(&plain, wide, NULL, narrow->is_cubin ? "cubin" : "ptx", NULL, &image);
   if (!error)
     error = tirx_program_create(image.bytes, image.size, out_program);
   free(file.bytes);
@@ -200,7 +204,7 @@ tirx_error *tirx_run_print_plan(const tirx_run_options *options) {
   text image = {0};
   text plan = {0};
   bool was_compiled = false;
-  tirx_error *error = read_image(options, NULL, &image, &was_compiled);
+  tirx_error *error = read_image(options, NULL, NULL, &image, &was_compiled);
   if (!error)
     error = read_plan(options, image, &plan);
   if (!error)
@@ -266,7 +270,8 @@ tirx_error *tirx_run_load(const tirx_run_options *options, uint64_t seed, tirx_l
     tirx_error_destroy(error);
   }
   const char *gpu_arch = out_loaded->device ? tirx_device_arch(out_loaded->device) : NULL;
-  TIRX_RETURN_IF_ERROR(load_program(options, gpu_arch, &out_loaded->program));
+  TIRX_RETURN_IF_ERROR(
+      load_program(options, gpu_arch, out_loaded->traced_sites, &out_loaded->program));
   TIRX_RETURN_IF_ERROR(check_program(options, out_loaded->program));
 
   bool is_cubin = out_loaded->program->is_cubin;

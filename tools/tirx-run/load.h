@@ -4,11 +4,13 @@
 #define TIRX_RUN_LOAD_H
 
 #include "options.h"
+#include "trace/sites.h"
 
 /// Start from {0}. What is set needs destroying also after a failure.
 typedef struct tirx_loaded {
   tirx_program *program;
   tirx_device *device;
+  tirx_sites *traced_sites; ///< set by the caller, to have the kernels record their events
 } tirx_loaded;
 
 tirx_error *tirx_run_load(const tirx_run_options *options, uint64_t seed, tirx_loaded *out_loaded);

@@ -33,6 +33,7 @@ const char tirx_run_usage[] =
     "  --coverage         list the PTX instructions that the simulator executed\n"
     "  --accuracy         print each output's error against the source in float64\n"
     "  --bench            time the program on the GPU\n"
+    "  --trace FILE       write a timeline of each role for Perfetto; modelled in the simulator\n"
     "  --verbose          show every buffer and launch\n"
     "  --print-plan       print the launch plan, and run nothing\n"
     "  --plan FILE        use this launch plan instead of the program's\n"
@@ -72,6 +73,7 @@ static const flag flags[] = {
     {"--coverage", SWITCH, FIELD(coverage)},
     {"--accuracy", SWITCH, FIELD(accuracy)},
     {"--bench", SWITCH, FIELD(bench)},
+    {"--trace", VALUE, FIELD(trace)},
     {"--verbose", SWITCH, FIELD(verbose)},
     {"--print-plan", SWITCH, FIELD(print_plan)},
     {"--plan", VALUE, FIELD(plan)},
@@ -145,6 +147,9 @@ tirx_error *tirx_run_options_parse(int count, char **arguments, tirx_run_options
   }
   if (!out_options->path && !out_options->help && !out_options->version)
     return tirx_error_format("no program to run; see tirx-run --help");
+  if (out_options->trace && (out_options->bench || out_options->plan || out_options->print_plan))
+    return tirx_error_format(
+        "--trace changes the kernels, so it does not go with --bench, --plan or --print-plan");
   return NULL;
 }
 

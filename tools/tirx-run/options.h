@@ -15,7 +15,7 @@ typedef struct tirx_run_list {
 typedef struct tirx_run_options {
   const char *path;
   const char *arch, *schedule, *entry, *device, *plan;
-  const char *seed, *sms, *tolerance, *tolerate;
+  const char *seed, *sms, *tolerance, *tolerate, *trace;
   const char *kernel, *grid, *block, *cluster, *shared;
   tirx_run_list inputs, outputs, expectations, shapes, views, buffers, kernel_arguments;
   bool accuracy, coverage, bench, verbose, remarks, print_plan, help, version;

@@ -11,6 +11,7 @@
 #include "runtime/error.h"
 #include "runtime/executable.h"
 #include "runtime/simulated_device.h"
+#include "trace.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,14 +22,23 @@ typedef struct run {
   tirx_executable *executable;
   tirx_run_operands operands;
   tirx_reference reference;
+  tirx_run_trace trace;
 } run;
 
-static void print_launch(const tirx_plan_kernel *kernel, const uint32_t grid[3], void *user_data) {
-  (void)user_data;
+static void print_launch(const tirx_plan_kernel *kernel, const uint32_t grid[3]) {
   printf("launch %s: grid %ux%ux%u, block %ux%ux%u, cluster %ux%ux%u, %u shared bytes\n",
          kernel->name, grid[0], grid[1], grid[2], kernel->block[0], kernel->block[1],
          kernel->block[2], kernel->cluster[0], kernel->cluster[1], kernel->cluster[2],
          kernel->shared_bytes);
+}
+
+static void observe_launch(const tirx_plan_kernel *kernel, const uint32_t grid[3],
+                           void **parameters, void *user_data) {
+  run *run = user_data;
+  if (run->options.verbose)
+    print_launch(kernel, grid);
+  if (run->options.trace)
+    tirx_run_trace_prepare(&run->trace, run->loaded.device, kernel, grid, parameters);
 }
 
 static void print_output(const tirx_guarded_buffer *output) {
@@ -104,11 +114,13 @@ static tirx_error *benchmark(const run *run) {
 
 static tirx_error *launch(run *run) {
   tirx_device *device = run->loaded.device;
-  TIRX_RETURN_IF_ERROR(tirx_executable_launch_observed(
-      run->executable, &run->operands.call, run->options.verbose ? print_launch : NULL, NULL));
+  TIRX_RETURN_IF_ERROR(
+      tirx_executable_launch_observed(run->executable, &run->operands.call, observe_launch, run));
   TIRX_RETURN_IF_ERROR(tirx_device_synchronize(device, NULL));
   if (run->options.tolerate && tirx_simulator_tolerated_findings(device))
     fprintf(stderr, "tirx-run: tolerated: %s\n", tirx_simulator_tolerated_findings(device));
+  if (run->options.trace)
+    TIRX_RETURN_IF_ERROR(tirx_run_trace_write(&run->trace, device, run->options.trace));
   return tirx_run_operands_download(&run->operands);
 }
 
@@ -117,6 +129,7 @@ static tirx_error *run_program(run *run) {
   uint64_t seed = 0;
   double tolerance = 0;
   TIRX_RETURN_IF_ERROR(tirx_run_parse_count("--seed", options->seed, UINT64_MAX, &seed));
+  run->loaded.traced_sites = options->trace ? &run->trace.sites : NULL;
   TIRX_RETURN_IF_ERROR(tirx_run_load(options, seed, &run->loaded));
   TIRX_RETURN_IF_ERROR(parse_tolerance(run, &tolerance));
   const tirx_program *program = run->loaded.program;
@@ -169,6 +182,7 @@ int tirx_run_command(int count, char **arguments) {
   tirx_error_destroy(error);
   tirx_reference_clear(&run.reference);
   tirx_run_operands_clear(&run.operands);
+  tirx_run_trace_clear(&run.trace, run.loaded.device);
   tirx_executable_destroy(run.executable);
   tirx_device_destroy(run.loaded.device);
   tirx_program_destroy(run.loaded.program);

@@ -38,6 +38,12 @@ typedef struct {
   tirx_map signals;   // From a reduction across the cluster to its mbarrier, if it has one.
   int turn_barriers;  // The last named barriers, which roles have claimed for their turns so far.
   MlirAttribute contract; // The fast-math flag that lets a product and a sum fuse.
+  struct {
+    MlirValue log;                  // This warp's address; null unless the kernel is traced.
+    MlirValue warp_room, lane_room; // The stamps that fit: 0 in other CTAs, and in other lanes.
+    MlirValue count;                // A variable.
+    MlirValue begin;                // Of the event at hand.
+  } stamps;
 } tirx_kernel;
 
 typedef void tirx_lowering(tirx_kernel *k, tirx_builder *b, MlirOperation op);
@@ -191,6 +197,14 @@ void tirx_wait_for_phase(tirx_builder *b, MlirValue mbarrier, MlirValue parity);
 void tirx_open_turns(tirx_kernel *k, tirx_builder *b, MlirOperation role);
 void tirx_close_turns(tirx_kernel *k, tirx_builder *b, MlirOperation role);
 tirx_lowering tirx_lower_turn;
+
+// stamps.c. These do nothing unless the kernel is traced.
+
+void tirx_open_stamps(tirx_kernel *k, tirx_builder *b);
+void tirx_close_stamps(tirx_kernel *k, tirx_builder *b);
+// After one lane has stood for its warp.
+void tirx_share_stamp_count(tirx_kernel *k, tirx_builder *b);
+tirx_lowering tirx_stamp_before, tirx_stamp_after;
 
 // descriptors.c
 

@@ -65,6 +65,7 @@ static void lower_role(tirx_kernel *k, tirx_builder *b, MlirOperation role) {
   if (is_solo) {
     k->team.is_solo = false;
     tirx_sync_warp(k, b);
+    tirx_share_stamp_count(k, b);
   }
   k->team = whole;
 }

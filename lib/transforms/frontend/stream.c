@@ -293,6 +293,23 @@ static void enclose(tirx_run *run, const tirx_stream *s) {
   tirx_op(&inside, "scf.yield", s->results.count, yielded);
 }
 
+typedef struct {
+  tirx_arena *arena;
+  tirx_map taken;
+  MlirOperation dot;
+} stream_search;
+
+// A search may take megabytes, and a model has thousands of products.
+static void enclose_stream_from(tirx_run *scratch, void *user_data) {
+  stream_search *search = user_data;
+  const tirx_stream *stream = find_stream(scratch, search->dot, (MlirOperation){0});
+  if (!stream)
+    return;
+  TIRX_EACH (member, stream->members)
+    tirx_map_set(search->arena, &search->taken, member->ptr, member->ptr);
+  enclose(scratch, stream);
+}
+
 // A constant, and the generic that stands for it while streams are found.
 typedef struct {
   MlirValue stored, computed;
@@ -316,15 +333,11 @@ void tirx_fuse_streams(tirx_run *run, MlirOperation function) {
     mlirValueReplaceAllUsesOfWith(tirx_result(op, 0), computed);
     TIRX_PUSH(run->arena, &constants, (stand_in){tirx_result(op, 0), computed});
   }
-  tirx_map taken = {0};
+  stream_search search = {run->arena};
   TIRX_EACH (product, products) {
-    const tirx_stream *stream =
-        is_in(&taken, *product) ? NULL : find_stream(run, *product, (MlirOperation){0});
-    if (!stream)
-      continue;
-    TIRX_EACH (member, stream->members)
-      tirx_map_set(run->arena, &taken, member->ptr, member->ptr);
-    enclose(run, stream);
+    search.dot = *product;
+    if (!is_in(&search.taken, *product))
+      tirx_with_scratch(run, enclose_stream_from, &search);
   }
   TIRX_EACH (constant, constants)
     mlirValueReplaceAllUsesOfWith(constant->computed, constant->stored);

@@ -213,6 +213,9 @@ def compare_times(reports: list[Json], measured: dict[str, float]) -> bool:
     print(f"{'':<44} predicted us  measured us  error  limit")
     errors = []
     for case, report in zip(timed_cases(), reports, strict=True):
+        if case.name not in measured:  # In a replay of older measurements.
+            print(f"{case.name:<44} {report['microseconds']:12.1f} not measured")
+            continue
         error = report["microseconds"] / measured[case.name] - 1
         limits = ", ".join(
             kernel["costs"]["limit"] for kernel in report["kernels"] if kernel["ctas"]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from contractions import MATMUL, Contraction
-from harness import EXAMPLES, JAX, instructions
+from harness import EXAMPLES, JAX, PROGRAMS, instructions
 from references import TILE_EXAMPLES
 
 STAGES = ["tile", "placed", "pipelined", "specialized", "explicit", "nvvm"]
@@ -61,8 +61,12 @@ def test_aligned_programs_use_tensor_cores_and_tma(tirx, name):
 
 @pytest.mark.parametrize(
     "source",
-    [JAX / "matmul_ragged.mlir", Contraction(element="f32").on_tensors()],
-    ids=["matmul_ragged", "f32"],
+    [
+        JAX / "matmul_ragged.mlir",
+        Contraction(element="f32").on_tensors(),
+        PROGRAMS / "dynamic_bias_relu.mlir",
+    ],
+    ids=["matmul_ragged", "f32", "dynamic_bias_relu"],
 )
 def test_other_programs_assemble_without_spills(tirx, source):
     assert not re.search(r"\b(STL|LDL)\b", sass_of(tirx, source))

@@ -156,7 +156,9 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
     }
     if (count > 1)
       tirx_place_shift_access(&b, part, axis, i * chunk.extents[axis]);
-    previous_start = start;
+    // Strided vectors take a register for each element, and two chunks of them would spill.
+    if (!placement->is_fallback)
+      previous_start = start;
   }
   mlirOperationDestroy(store);
 }

@@ -218,7 +218,7 @@ static tirx_error *cuda_launch(tirx_device *device, void *loaded,
   const tirx_plan_kernel *kernel = &module->plan->kernels.items[launch->kernel];
   tirx_cuda_launch_attribute attribute;
   tirx_cuda_launch_config config = configure(kernel, launch->grid, &attribute);
-  config.stream = launch->stream;
+  config.stream = launch->call->stream;
   return tirx_error_within(CHECKED(as_cuda(device), "cannot launch it", cuLaunchKernelEx, &config,
                                    module->functions[launch->kernel], launch->parameters, NULL),
                            "kernel '%s'", kernel->name);

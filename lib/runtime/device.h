@@ -9,8 +9,8 @@
 typedef struct tirx_kernel_launch {
   uint32_t kernel; ///< an index into the plan's kernels
   uint32_t grid[3];
-  void **parameters; ///< one pointer for each, to as many bytes as the kernel declares
-  void *stream;
+  void **parameters;     ///< one pointer for each, to as many bytes as the kernel declares
+  const tirx_call *call; ///< that it belongs to
 } tirx_kernel_launch;
 
 typedef struct tirx_device_methods {

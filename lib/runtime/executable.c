@@ -127,8 +127,8 @@ tirx_error *tirx_executable_launch_observed(const tirx_executable *executable,
   tirx_memo_entry *entry = remembered ? remembered : &temporary;
   tirx_error *error = entry->is_recorded ? NULL : record(executable, call, entry);
   if (!error)
-    error = tirx_recording_play(entry->recording, executable->device, executable->module,
-                                call->stream, observer, user_data);
+    error = tirx_recording_play(entry->recording, executable->device, executable->module, call,
+                                observer, user_data);
   if (remembered)
     tirx_memo_give_back(remembered);
   free(temporary.recording);

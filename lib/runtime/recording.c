@@ -88,16 +88,18 @@ tirx_error *tirx_recording_fill(tirx_recording *recording, const tirx_recording_
 }
 
 tirx_error *tirx_recording_play(const tirx_recording *recording, tirx_device *device, void *module,
-                                void *stream, tirx_launch_observer *observer, void *user_data) {
+                                const tirx_call *call, tirx_launch_observer *observer,
+                                void *user_data) {
   for (size_t index = 0; index < recording->step_count; ++index) {
     const step *current = &recording->steps[index];
     tirx_kernel_launch launch = current->launch;
-    launch.stream = stream;
+    launch.call = call;
     if (current->kernel && observer)
       observer(current->kernel, launch.grid, launch.parameters, user_data);
-    TIRX_RETURN_IF_ERROR(current->kernel ? device->methods->launch(device, module, &launch)
-                                         : device->methods->zero(device, current->zeroed,
-                                                                 current->zeroed_size, stream));
+    TIRX_RETURN_IF_ERROR(
+        current->kernel
+            ? device->methods->launch(device, module, &launch)
+            : device->methods->zero(device, current->zeroed, current->zeroed_size, call->stream));
   }
   return NULL;
 }

@@ -24,6 +24,7 @@ tirx_error *tirx_recording_fill(tirx_recording *recording, const tirx_recording_
 
 /// `observer` may be NULL.
 tirx_error *tirx_recording_play(const tirx_recording *recording, tirx_device *device, void *module,
-                                void *stream, tirx_launch_observer *observer, void *user_data);
+                                const tirx_call *call, tirx_launch_observer *observer,
+                                void *user_data);
 
 #endif

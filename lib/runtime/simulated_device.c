@@ -15,6 +15,7 @@ typedef struct allocation {
   uint8_t *states; ///< of each byte; the data follows in the same block of the heap
   uint8_t *data;   ///< also its address on the device
   size_t size;
+  const char *name; ///< if a tool has given it one
 } allocation;
 
 typedef struct simulated_device {
@@ -76,7 +77,7 @@ static bool add_allocation(simulated_device *simulator, allocation block) {
   simulator->allocation_count = count;
   allocations[count - 1] = block;
   buffers[count - 1] =
-      (tirx_sim_buffer){"buffer", (uintptr_t)block.data, block.data, block.size, block.states};
+      (tirx_sim_buffer){NULL, (uintptr_t)block.data, block.data, block.size, block.states};
   return true;
 }
 
@@ -165,6 +166,7 @@ uint8_t *tirx_simulator_expose(tirx_device *device, void *memory, size_t size, c
   allocation *block = find_allocation(simulator, memory, size);
   if (block) {
     states = states_at(block, memory);
+    block->name = name;
     simulator->buffers[block - simulator->allocations] =
         (tirx_sim_buffer){name, (uintptr_t)memory, memory, size, states, is_read_only};
   }
@@ -265,9 +267,33 @@ static size_t collect_labels(const tirx_plan *plan, uint32_t kernel, tirx_sim_la
   return count;
 }
 
+static const char SHARED_ALLOCATION[] = "overlapping arguments";
+
+static void name_buffer(simulated_device *simulator, const void *memory, const char *name) {
+  const allocation *block = find_allocation(simulator, memory, 0);
+  if (!block || block->name)
+    return;
+  tirx_sim_buffer *buffer = &simulator->buffers[block - simulator->allocations];
+  buffer->name = buffer->name ? SHARED_ALLOCATION : name;
+}
+
+/// Findings call an allocation after what this call keeps in it.
+static void name_buffers(simulated_device *simulator, const tirx_plan *plan,
+                         const tirx_call *call) {
+  for (size_t index = 0; index < simulator->allocation_count; ++index)
+    simulator->buffers[index].name = simulator->allocations[index].name;
+  for (size_t index = 0; index < call->argument_count; ++index)
+    name_buffer(simulator, call->arguments[index].data,
+                plan->arguments.items[index].parameter.name);
+  for (size_t index = 0; index < call->result_count; ++index)
+    name_buffer(simulator, call->results[index].data, plan->results.items[index].parameter.name);
+  name_buffer(simulator, call->workspace, "workspace");
+}
+
 static tirx_error *run_locked(simulated_device *simulator, const simulated_module *module,
-                              tirx_sim_launch *run) {
+                              const tirx_call *call, tirx_sim_launch *run) {
   pthread_mutex_lock(&simulator->lock);
+  name_buffers(simulator, module->plan, call);
   run->buffers = simulator->buffers;
   run->buffer_count = simulator->allocation_count;
   run->seed = simulator->seed;
@@ -302,7 +328,7 @@ static tirx_error *simulated_launch(tirx_device *device, void *loaded,
     memcpy(run.block, kernel->block, sizeof run.block);
     if (kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2] > 1)
       memcpy(run.cluster, kernel->cluster, sizeof run.cluster);
-    error = run_locked(as_simulated(device), module, &run);
+    error = run_locked(as_simulated(device), module, launch->call, &run);
   }
   free(parameters);
   free(labels);

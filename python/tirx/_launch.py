@@ -51,10 +51,10 @@ def view_of(name: str, operand: Operand, value: Value) -> View:
 def fail(names: Sequence[str], message: str | bytes, is_check: bool = False) -> NoReturn:
     """Raises the runtime's error, with the caller's names for its `arg0`, `arg1` and so on."""
     text = message if isinstance(message, str) else message.decode(errors="replace")
+    renamed = {f"arg{index}": name for index, name in enumerate(names)}
+    text = re.sub(r"(?<![/.])\barg\d+\b(?!/|\.py)", lambda at: renamed.get(at[0], at[0]), text)
     if not is_check and not text.startswith(("argument ", "result ", "'")):
         raise LaunchError(_diagnostics.with_lines(text)) from None
-    renamed = {f"arg{index}": name for index, name in enumerate(names)}
-    text = re.sub(r"\barg\d+\b", lambda found: renamed.get(found[0], found[0]), text)
     raise ArgumentError(re.sub(r"^argument \d+ \(('.*?')\)", r"argument \1", text)) from None
 
 

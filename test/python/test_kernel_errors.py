@@ -132,6 +132,16 @@ def test_a_race_in_a_cell_shows_its_line(notebook):
         call(notebook(HEADER + "    for i in tl.grid(2): x[0, :4] = i\n")["k"])
 
 
+def test_a_finding_names_the_argument():
+    @tirx.kernel
+    def collide(source, target):
+        for i in tl.grid(2):
+            target[:4] = source[:4] + i
+
+    with pytest.raises(tirx.LaunchError, match=r"race.* of buffer 'target'"):
+        collide(np.zeros(4), np.zeros(4))
+
+
 def test_a_function_without_source_is_refused():
     with pytest.raises(tirx.CompileError, match="the source of 'k' is not available"):
         exec(HEADER + "    pass", {})

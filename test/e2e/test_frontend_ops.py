@@ -80,6 +80,33 @@ def test_pack_unpack_and_softmax(tirx):
     assert_close(run.outputs[2], np.exp(a) / np.exp(a).sum(0), "f32")
 
 
+def test_softmax_of_memrefs_through_the_stack(tirx):
+    x = "memref<?x37x6xf32>"
+    source = f"""func.func @main(%a: {x}, %b: {x}) {{
+      %c0 = arith.constant 0 : index
+      %count = memref.dim %a, %c0 : {x}
+      %t = memref.alloca(%count) : {x}
+      linalg.softmax dimension(1) ins(%a : {x}) outs(%t : {x})
+      linalg.add ins(%t, %b : {x}, {x}) outs(%b : {x})
+      return
+    }}"""
+    a, b = normal("f32", (3, 37, 6), (3, 37, 6))
+    expected = b + np.exp(a) / np.exp(a).sum(1, keepdims=True)
+    assert_close(tirx.run(source, [a, b]).output, expected, "f32")
+
+
+def test_alloc_tensor_is_an_empty_tensor_or_a_copy(tirx):
+    x = "tensor<?xi32>"
+    body = f"""
+      %c0 = arith.constant 0 : index
+      %count = tensor.dim %a, %c0 : {x}
+      %room = bufferization.alloc_tensor(%count) : {x}
+      %r0 = bufferization.alloc_tensor() copy(%a) : {x}
+      %r1 = linalg.add ins(%a, %r0 : {x}, {x}) outs(%room : {x}) -> {x}"""
+    a = integers(99, 20)
+    assert_equal(tirx.run(function([x], [x, x], body), [a], outputs=2), a, 2 * a)
+
+
 def test_operands_that_are_only_widened_reach_the_tensor_cores_narrow(tirx):
     def types(*shapes):
         return (f"tensor<{shape}>" for shape in shapes)

@@ -12,18 +12,46 @@ static MlirValue unary(tirx_builder *b, const char *name, MlirValue value) {
   return tirx_value(b, name, tirx_type(value), 1, &value);
 }
 
+static MlirValue allocate(tirx_builder *b, MlirType type, tirx_values dynamic_sizes) {
+  MlirValue buffer = tirx_value(b, "memref.alloc", type, dynamic_sizes.count, dynamic_sizes.items);
+  tirx_set_segments(tirx_definition(buffer), 2, (int32_t[]){(int32_t)dynamic_sizes.count, 0});
+  return buffer;
+}
+
+// A tensor or a memref, as `like` is.
 static MlirValue empty_with_element(tirx_builder *b, MlirValue like, unsigned dimensions,
                                     MlirType element) {
   int64_t shape[TIRX_MAX_LOOPS];
-  MlirValue sizes[TIRX_MAX_LOOPS];
+  tirx_values sizes = {0};
   int rank = 0;
   for (int d = 0; d < tirx_rank(like); ++d)
     if (dimensions >> d & 1) {
-      shape[rank] = mlirShapedTypeGetDimSize(tirx_type(like), d);
-      sizes[rank++] = tirx_tensor_size(b, like, d);
+      shape[rank++] = mlirShapedTypeGetDimSize(tirx_type(like), d);
+      if (mlirShapedTypeIsDynamicDim(tirx_type(like), d))
+        TIRX_PUSH(b->run->arena, &sizes, tirx_tensor_size(b, like, d));
     }
-  return tirx_tensor_empty(b, mlirRankedTensorTypeGet(rank, shape, element, mlirAttributeGetNull()),
-                           sizes);
+  MlirAttribute none = mlirAttributeGetNull();
+  if (tirx_is_memref(like))
+    return allocate(b, mlirMemRefTypeContiguousGet(element, rank, shape, none), sizes);
+  return tirx_value(b, "tensor.empty", mlirRankedTensorTypeGet(rank, shape, element, none),
+                    sizes.count, sizes.items);
+}
+
+//===-- Temporaries -------------------------------------------------------------------------===//
+
+static MlirValue decompose_alloca(tirx_builder *b, MlirOperation op) {
+  if (mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), 1))
+    tirx_fail(b->run, op, "'memref.alloca' cannot have a layout with symbols");
+  return allocate(b, result_type(op), tirx_operands(b->run->arena, op, 0));
+}
+
+static MlirValue decompose_alloc_tensor(tirx_builder *b, MlirOperation op) {
+  enum { SIZES, COPY };
+  MlirAttribute counts = tirx_attr(op, "operandSegmentSizes");
+  if (mlirDenseI32ArrayGetElement(counts, COPY))
+    return tirx_operand(op, 0);
+  return tirx_value(b, "tensor.empty", result_type(op), mlirDenseI32ArrayGetElement(counts, SIZES),
+                    tirx_operands(b->run->arena, op, 0).items);
 }
 
 //===-- Tensors from scalars ----------------------------------------------------------------===//
@@ -296,6 +324,12 @@ static MlirValue decompose_unpack(tirx_builder *b, MlirOperation op) {
 
 //===-- Softmax -----------------------------------------------------------------------------===//
 
+// Yields `element`, and gives the array that then holds the generic's output.
+static MlirValue close_to_array(tirx_open_generic *generic, MlirValue element) {
+  MlirValue result = tirx_generic_close(generic, element);
+  return result.ptr ? result : tirx_operand(generic->op, tirx_operand_count(generic->op) - 1);
+}
+
 static MlirValue reduce_to(tirx_builder *b, MlirValue source, unsigned kept, const char *combiner,
                            double identity) {
   MlirType element = tirx_element(tirx_type(source));
@@ -303,13 +337,12 @@ static MlirValue reduce_to(tirx_builder *b, MlirValue source, unsigned kept, con
   tirx_open_generic fill =
       tirx_generic_open_indexed(b, empty_with_element(b, source, kept, element));
   int rank = tirx_rank(source);
-  tirx_open_generic generic =
-      tirx_generic_open(b, rank, 2,
-                        (tirx_subscripted[]){{source, tirx_all_loops(rank)},
-                                             {tirx_generic_close(&fill, start), kept}});
-  return tirx_generic_close(&generic,
-                            tirx_binary(&generic.body, combiner, tirx_open_element(&generic, 0),
-                                        tirx_open_element(&generic, 1)));
+  tirx_open_generic generic = tirx_generic_open(
+      b, rank, 2,
+      (tirx_subscripted[]){{source, tirx_all_loops(rank)}, {close_to_array(&fill, start), kept}});
+  return close_to_array(&generic,
+                        tirx_binary(&generic.body, combiner, tirx_open_element(&generic, 0),
+                                    tirx_open_element(&generic, 1)));
 }
 
 static MlirValue combine_rows(tirx_builder *b, MlirValue source, tirx_subscripted rows,
@@ -319,7 +352,7 @@ static MlirValue combine_rows(tirx_builder *b, MlirValue source, tirx_subscripte
       b, tirx_rank(source), 3, (tirx_subscripted[]){{source, all}, rows, {output, all}});
   MlirValue element = tirx_binary(&generic.body, name, tirx_open_element(&generic, 0),
                                   tirx_open_element(&generic, 1));
-  return tirx_generic_close(&generic, then ? unary(&generic.body, then, element) : element);
+  return close_to_array(&generic, then ? unary(&generic.body, then, element) : element);
 }
 
 static MlirValue decompose_softmax(tirx_builder *b, MlirOperation op) {
@@ -327,6 +360,8 @@ static MlirValue decompose_softmax(tirx_builder *b, MlirOperation op) {
   MlirType element = tirx_element(tirx_type(x));
   if (!mlirTypeIsAFloat(element) || element.ptr != tirx_element(tirx_type(output)).ptr)
     tirx_fail(b->run, op, "'linalg.softmax' needs the same float type for its input and output");
+  if (tirx_is_memref(x) != tirx_is_memref(output))
+    tirx_fail(b->run, op, "'linalg.softmax' needs two tensors or two memrefs");
   unsigned all = tirx_all_loops(tirx_rank(x));
   unsigned kept = all & ~(1U << tirx_integer(op, "dimension", 0));
   tirx_subscripted largest = {reduce_to(b, x, kept, "arith.maximumf", -INFINITY), kept};
@@ -343,9 +378,11 @@ static const struct {
   MlirValue (*replacement)(tirx_builder *b, MlirOperation op);
   bool is_only_for_device_places; // Otherwise it becomes a view, which the host computes.
 } rules[] = {
+    {"bufferization.alloc_tensor", decompose_alloc_tensor},
     {"linalg.pack", decompose_pack},
     {"linalg.softmax", decompose_softmax},
     {"linalg.unpack", decompose_unpack},
+    {"memref.alloca", decompose_alloca},
     {"tensor.bitcast", decompose_bitcast},
     {"tensor.extract_slice", decompose_extract_slice, true},
     {"tensor.from_elements", decompose_from_elements},

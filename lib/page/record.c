@@ -8,20 +8,12 @@
 
 enum { MAX_SHOWN_ELEMENTS = 64 };
 
-// PTX names a file with ' in place of ".
-static bool is_same_name(const char *left, const char *right) {
-  for (; *left && *right; ++left, ++right)
-    if (*left != *right && !(strchr("'\"", *left) && strchr("'\"", *right)))
-      return false;
-  return *left == *right;
-}
-
 static tirx_page_file *file_named(tirx_page *page, const char *name) {
   tirx_page_file *found = tirx_map_get(&page->files_by_name, name);
   if (found)
     return found;
   TIRX_EACH (file, page->files)
-    if (!found && is_same_name((*file)->name, name))
+    if (!found && tirx_same_file_name((*file)->name, name))
       found = *file;
   if (!found) {
     found = TIRX_NEW(page->arena, tirx_page_file, 1);

@@ -32,11 +32,18 @@ static MlirStringRef read_file(tirx_arena *arena, const char *path) {
   return (MlirStringRef){text, size};
 }
 
+bool tirx_same_file_name(const char *left, const char *right) {
+  for (; *left && *right; ++left, ++right)
+    if (*left != *right && !(strchr("'\"", *left) && strchr("'\"", *right)))
+      return false;
+  return *left == *right;
+}
+
 tirx_lines tirx_source_lines(tirx_sources *sources, const char *name) {
   TIRX_EACH (file, sources->files)
     if (!strcmp(file->name, name))
       return file->lines;
-  bool is_input = sources->input_name && !strcmp(name, sources->input_name);
+  bool is_input = sources->input_name && tirx_same_file_name(name, sources->input_name);
   MlirStringRef text = is_input ? sources->input : read_file(sources->arena, name);
   tirx_source_file file = {name};
   if (text.length && !memchr(text.data, 0, text.length))

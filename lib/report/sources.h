@@ -22,6 +22,8 @@ typedef struct {
 // Copies of the text's lines, without their ends.
 tirx_lines tirx_split_lines(tirx_arena *arena, const char *text, size_t size);
 
+// PTX has ' in place of " in a file's name, so the two count as one.
+bool tirx_same_file_name(const char *left, const char *right);
 // None if the file is not text or cannot be read.
 tirx_lines tirx_source_lines(tirx_sources *sources, const char *name);
 // Without its indentation. NULL if the file is not text or cannot be read, or has no such line.

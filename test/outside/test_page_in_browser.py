@@ -107,7 +107,7 @@ def test_the_users_text_stays_text(tirx, visit, tmp_path):
     assert page.locator("#source option").first.text_content() == FILE_NAME
     assert FILE_NAME in page.locator("#status").text_content()
     assert MARKUP in page.locator("figure:visible figcaption").first.text_content()
-    assert MARKUP[:50] in page.locator("#report .lit").first.text_content()  # it cuts quotations
+    assert MARKUP in page.locator("#report .lit").first.text_content()
     expect(row(page, "sass", "LDS", ".lit")).to_be_in_viewport()
     find(page, "sass", "STS")
     expect(page.locator("#source .picked")).to_contain_text("could not be read")

@@ -1,18 +1,29 @@
 #include "report/model.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *const tirx_unit_names[TIRX_UNIT_COUNT] = {
     "issue", "fma", "integer", "special", "f64", "l1", "tensor", "l2", "memory"};
 
-// A kernel has the name of its launch unless that had to be changed, and the plan has their order.
+// The plan has the launches' order, but launches with the same code share the first one's kernel.
+// A kernel has the name of its launch unless that had to be changed.
+static tirx_kernel_report outline_of(const tirx_report_inputs *inputs, uint32_t index) {
+  const tirx_plan *plan = inputs->code->program->plan;
+  if (inputs->outlines.count == plan->kernels.count)
+    return inputs->outlines.items[index];
+  TIRX_EACH (outline, inputs->outlines)
+    if (!strcmp(outline->name, plan->kernels.items[index].name))
+      return *outline;
+  return (tirx_kernel_report){0};
+}
+
 static tirx_kernel_reports list_kernels(tirx_arena *arena, const tirx_report_inputs *inputs,
                                         const tirx_target *target) {
   tirx_kernel_reports kernels = {0};
   uint32_t count = inputs->code->program->plan->kernels.count;
   for (uint32_t i = 0; i < count; ++i) {
-    tirx_kernel_report kernel =
-        inputs->outlines.count == count ? inputs->outlines.items[i] : (tirx_kernel_report){0};
+    tirx_kernel_report kernel = outline_of(inputs, i);
     kernel.index = i;
     tirx_find_resources(arena, inputs, target, &kernel);
     TIRX_PUSH(arena, &kernels, kernel);

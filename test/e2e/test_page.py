@@ -41,6 +41,8 @@ def test_each_op_of_each_stage_is_tied_to_its_line(tirx):
         (line_with("tile.read"), 32)
     ]
     assert data["report"] == tirx.emit(TRANSPOSE, "report").read_text()
+    # Its aligned and unaligned launches have the same code, and so share a kernel.
+    assert f"Kernel transpose  transpose.mlir:{line_with('tile.launch')} " in data["report"]
 
 
 def test_the_users_text_changes_nothing_but_the_data(tirx, tmp_path):

@@ -121,6 +121,11 @@ static bool is_met_by(const model *self, const warp *w, int other) {
                         track->warp < site->team.first_warp + site->team.warps));
 }
 
+static bool is_same_barrier(const tirx_site *left, const tirx_site *right) {
+  return left->kind == right->kind && !strcmp(left->to, right->to) &&
+         (*left->to || left->team.warps == right->team.warps);
+}
+
 // When the last warp reaches this barrier; negative if one has not yet.
 static double meeting_time(const model *self, const warp *w) {
   double latest = 0;
@@ -128,8 +133,7 @@ static double meeting_time(const model *self, const warp *w) {
     if (!is_met_by(self, w, i))
       continue;
     const tirx_event *theirs = next_event(&self->warps[i]);
-    if (!theirs || theirs->site->kind != TIRX_SITE_SYNC ||
-        *theirs->site->to != *next_event(w)->site->to)
+    if (!theirs || !is_same_barrier(theirs->site, next_event(w)->site))
       return -1;
     latest = fmax(latest, self->warps[i].now);
   }

@@ -194,17 +194,35 @@ static double cycles_of_work(const marker *self, MlirOperation op) {
   return (double)tirx_shape_size(&shape) / tirx_warps_at(op) * TIRX_SM_PARTITIONS / lanes;
 }
 
-// Whether a store follows in this turn of the enclosing loop, with no product or loop between.
+static bool is_store(MlirOperation op) { return tirx_is_access(op) && tirx_access_of(op).writes; }
+
+static bool holds(const marker *self, MlirOperation root, bool (*test)(MlirOperation op)) {
+  tirx_ops ops = tirx_collect(self->arena, root, NULL);
+  TIRX_EACH (op, ops)
+    if (test(*op))
+      return true;
+  return test(root);
+}
+
+static bool is_step(MlirOperation op) {
+  return is_product(op) || tirx_is(op, "async_barrier.wait_parity");
+}
+
+// Unlike a loop over the chunks of a tile.
+static bool is_main_loop(const marker *self, MlirOperation op) {
+  return is_loop(op) && holds(self, op, is_step);
+}
+
+// Whether a store follows in this turn of the main loop, with no product or other such loop
+// between.
 static bool leads_to_store(const marker *self, MlirOperation op) {
-  for (MlirOperation at = op; !is_loop(at) && at.ptr != tirx_team_of(op).ptr; at = tirx_parent(at))
+  for (MlirOperation at = op; !is_main_loop(self, at) && at.ptr != tirx_team_of(op).ptr;
+       at = tirx_parent(at))
     for (MlirOperation later = tirx_next(at); later.ptr; later = tirx_next(later)) {
-      tirx_ops ops =
-          tirx_is(later, "scf.if") ? tirx_collect(self->arena, later, NULL) : (tirx_ops){&later, 1};
-      TIRX_EACH (next, ops)
-        if (is_loop(*next) || is_product(*next))
-          return false;
-        else if (tirx_is_access(*next) && tirx_access_of(*next).writes)
-          return true;
+      if (is_main_loop(self, later) || holds(self, later, is_product))
+        return false;
+      if (holds(self, later, is_store))
+        return true;
     }
   return false;
 }
@@ -269,8 +287,7 @@ static void mark_launches(tirx_sites *sites, MlirOperation module) {
   tirx_ops launches = tirx_collect(&sites->arena, module, "tile.launch");
   TIRX_EACH (launch, launches) {
     marker self = {sites, &sites->arena, tirx_rates_of(sites->target)};
-    self.has_products = tirx_collect(self.arena, *launch, "tile.mma").count ||
-                        tirx_collect(self.arena, *launch, "tile.mma_into").count;
+    self.has_products = holds(&self, *launch, is_product);
     tirx_set_flag(*launch, TIRX_STAMP_START);
     mark_regions(&self, *launch);
   }

@@ -6,9 +6,8 @@ import shutil
 from collections import Counter
 from itertools import pairwise
 
-import numpy as np
 import pytest
-from harness import EXAMPLES, JAX, ROOT
+from harness import EXAMPLES, JAX, PROGRAMS, ROOT
 
 MATMUL = ROOT / "examples" / "gemm" / "matmul.mlir"
 ATTENTION = ROOT / "examples" / "attention" / "softmax_attention.mlir"
@@ -118,23 +117,26 @@ def test_a_starved_pipeline_waits_longer_than_a_deep_one(tirx, tmp_path):
     assert waiting(1) > 1.5 * waiting(4)
 
 
-PROGRAMS = {
+KERNELS = {
     "plain copies": (MATMUL, ["130x200", "200x128"], f"{ONE_CTA},copy=sync,warp-specialize=0"),
     "one role": (MATMUL, ["128x320", "320x128"], f"{ONE_CTA},stages=3,warp-specialize=0"),
     "cluster": (MATMUL, ["512x192", "192x256"], "tile=128x128x64,cluster=2x2"),
     "gather": (EXAMPLES / "gathered_rows.mlir", ["128x192", "128", "192x128"], ""),
     "attention": (ATTENTION, ["1x200x128"] * 3, ""),
+    "uneven roles": (PROGRAMS / "explicit" / "three_stages.mlir", [], ""),
     "rows": (JAX / "softmax.mlir", [], ""),
 }
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", KERNELS)
 def test_tracing_keeps_results_and_explains_every_wait(tirx, tmp_path, name):
-    source, shapes, schedule = PROGRAMS[name]
+    source, shapes, schedule = KERNELS[name]
     flags = [f"--schedule={schedule}"] if schedule else []
-    run(tirx, tmp_path, source, shapes, *flags, f"--output={tmp_path / 'plain.npy'}")
-    trace = Trace(tirx, tmp_path, source, shapes, *flags, f"--output={tmp_path / 'traced.npy'}")
-    assert np.load(tmp_path / "plain.npy").tobytes() == np.load(tmp_path / "traced.npy").tobytes()
+    outputs = range(2 if name == "uneven roles" else 1)
+    plain, traced = ([tmp_path / f"{kind}{i}.npy" for i in outputs] for kind in ["plain", "traced"])
+    run(tirx, tmp_path, source, shapes, *flags, *(f"--output={path}" for path in plain))
+    trace = Trace(tirx, tmp_path, source, shapes, *flags, *(f"--output={path}" for path in traced))
+    assert [path.read_bytes() for path in plain] == [path.read_bytes() for path in traced]
     assert trace.facts["omissions"] == []
     assert 1 <= len(trace.processes) <= 4
     for events in trace.tracks.values():

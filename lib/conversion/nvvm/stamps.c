@@ -42,12 +42,14 @@ void tirx_open_stamps(tirx_kernel *k, tirx_builder *b) {
   MlirValue warp = tirx_add(b, tirx_mul_by(b, cta, k->team.warps), k->warp);
   MlirValue offset = tirx_mul_by(b, tirx_cast(b, warp, tirx_type(logs)), sizeof(tirx_stamp_log));
   k->stamps.log = tirx_add(b, logs, offset);
-  MlirValue none = tirx_i32(b, 0), one = tirx_i32(b, 1);
+  MlirValue none = tirx_i32(b, 0);
   k->stamps.warp_room = tirx_select(b, is_traced, tirx_i32(b, TIRX_STAMPS_PER_WARP), none);
   k->stamps.lane_room =
       tirx_select(b, tirx_compare_to(b, TIRX_EQ, k->lane, 0), k->stamps.warp_room, none);
+  tirx_builder entry = tirx_at_start(b, tirx_body(k->function, 0)); // where LLVM promotes it
+  MlirValue one = tirx_i32(&entry, 1);
   k->stamps.count =
-      tirx_value(b, "llvm.alloca", tirx_pointer_type(b, TIRX_GENERIC_POINTER), 1, &one);
+      tirx_value(&entry, "llvm.alloca", tirx_pointer_type(b, TIRX_GENERIC_POINTER), 1, &one);
   tirx_set(tirx_definition(k->stamps.count), "elem_type", mlirTypeAttrGet(tirx_type(one)));
   tirx_store(b, none, k->stamps.count, TIRX_WORD_BYTES);
   write_moment(k, b, offsetof(tirx_stamp_log, entry));

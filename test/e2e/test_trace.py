@@ -117,6 +117,24 @@ def test_a_starved_pipeline_waits_longer_than_a_deep_one(tirx, tmp_path):
     assert waiting(1) > 1.5 * waiting(4)
 
 
+def test_the_model_keeps_its_units_busy_for_their_rates(tirx, tmp_path):
+    if tirx.device != "sim":
+        pytest.skip("a GPU does not say when its units are busy")
+    trace = trace_product(tirx, tmp_path, 6, f"{SPECIALIZED},stages=3")
+    products, copies = trace.tracks[1, "tensor core"], trace.tracks[1, "copy engine"]
+    operations_per_cycle = {"sm_90a": 4096, "sm_100a": 8192}[tirx.arch]
+    assert sum(e["cycles"] for e in products) == 2 * 128 * 128 * 6 * 64 / operations_per_cycle
+    last_load = max(e["end"] for e in copies if e["name"].startswith("load"))
+    last_product = max(e["end"] for e in products)
+    # Each warpgroup starts its epilogue once its own rows are done.
+    starts = [
+        next(e["begin"] for e in events if e["name"] == "epilogue")
+        for (_, name), events in trace.tracks.items()
+        if name.startswith("compute")
+    ]
+    assert last_load < last_product < max(starts)
+
+
 KERNELS = {
     "plain copies": (MATMUL, ["130x200", "200x128"], f"{ONE_CTA},copy=sync,warp-specialize=0"),
     "one role": (MATMUL, ["128x320", "320x128"], f"{ONE_CTA},stages=3,warp-specialize=0"),
@@ -151,6 +169,14 @@ def test_a_long_kernel_is_cut_and_says_so(tirx, tmp_path):
     assert omission.endswith("warps were cut short after 4096 events each")
     assert omission in trace.stdout
     assert any(event["name"] == "cut here" for event in trace.all)
+
+
+def test_roles_that_wait_for_a_cut_one_end_with_it(tirx, tmp_path):
+    schedule = "tile=128x32x16,cluster=1x1,scheduler=grid,copy=tma,warp-specialize=1,stages=2"
+    trace = Trace(tirx, tmp_path, MATMUL, ["128x17600", "17600x32"], f"--schedule={schedule}")
+    assert len(trace.of("load", ".*")) == 4096
+    assert 1000 < len(trace.of(multiplier(tirx), "mma .*")) <= 1100
+    assert ["cut short" in omission for omission in trace.facts["omissions"]] == [True]
 
 
 def test_kernels_follow_each_other_up_to_a_limit(tirx, tmp_path):

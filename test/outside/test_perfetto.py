@@ -44,7 +44,7 @@ def query(trace, *queries):
     )
     answers, rows = [], []
     for reply in PROTOCOL.TraceProcessorRpcStream.FromString(done.stdout).msg:
-        assert not (reply.fatal_error or reply.append_result.error or reply.query_result.error)
+        assert reply.fatal_error + reply.append_result.error + reply.query_result.error == ""
         for batch in reply.query_result.batch:
             rows += [json.loads(cell) for cell in batch.string_cells.split("\0")[:-1]]
             if batch.is_last_batch:

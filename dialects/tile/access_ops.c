@@ -229,18 +229,19 @@ const tirx_op_def tirx_tile_access_ops[] = {
          "Only a `plain` copy pads with anything but zero. `threads` says which thread moves which "
          "element. `signal` names the slot of a channel, or the mbarrier, that the copy completes "
          "on. The types of the indices follow the global's if one is a tile, and that of the "
-         "signal follows the buffer's if it is not a channel. `--tirx-place` fills in a missing dispatch, `threads`, and the signal of a copy into an acquired slot.\n\n"
+         "signal follows the buffer's if it is not a channel. `--tirx-place` fills in a missing "
+         "dispatch, `threads`, and the signal of a copy into an acquired slot.\n\n"
          "`multicast` lists the axes of the cluster along which every CTA makes this same copy; "
          "each then "
          "fetches a part for all. A `paired` copy signals the mbarrier in the first CTA of its "
          "pair.",
      .example = "tile.copy_in tma %a[%i, %j] to %buffer signal %channel[%slot] : memref<?x?xbf16> "
                 "-> memref<128x64xbf16, #shared, #tile.space<shared>>",
-     .syntax =
-         "($dispatch^)? " WINDOW "`to` $buffer (`signal` $signal^ `[` $slot `]`)? (`paired` $paired^)? "
-         "(`multicast` $multicast^)? " DIMS PAD ALIGN THREADS
-         "attr-dict `:` type($global) (`,` type($indices)^)? `->` type($buffer) "
-         "(`,` type($signal)^)?",
+     .syntax = "($dispatch^)? " WINDOW
+               "`to` $buffer (`signal` $signal^ `[` $slot `]`)? (`paired` $paired^)? "
+               "(`multicast` $multicast^)? " DIMS PAD ALIGN THREADS
+               "attr-dict `:` type($global) (`,` type($indices)^)? `->` type($buffer) "
+               "(`,` type($signal)^)?",
      .operands = {{"global", &tirx_kind_global, .effects = TIRX_EFFECT_READ},
                   {"buffer", &tirx_kind_shared_buffer, .effects = TIRX_EFFECT_WRITE},
                   {"indices", &any_index, TIRX_VARIADIC},

@@ -71,8 +71,12 @@ static bool verify_references(MlirOperation op) {
   for (size_t i = 0; i < text.length; i++) {
     if (!text.data[i] || (unsigned char)text.data[i] > '~')
       return tirx_emit_op_error(op, "needs its text to be ASCII");
-    if (text.data[i] != '$' || (i + 1 < text.length && text.data[i + 1] == '$' && ++i))
+    if (text.data[i] != '$')
       continue;
+    if (i + 1 < text.length && text.data[i + 1] == '$') {
+      ++i;
+      continue;
+    }
     intptr_t number = 0;
     size_t start = i + 1, end = start;
     for (; end < text.length && text.data[end] >= '0' && text.data[end] <= '9' && number < count;

@@ -38,6 +38,8 @@ void tirx_arena_release(tirx_arena *arena);
                                                               (list)->count, &(list)->capacity,    \
                                                               sizeof(__typeof__(*(list)->items))), \
    (list)->items[(list)->count] = (__VA_ARGS__), (void)(list)->count++)
+// States what the verifiers ensure and the static analyzer cannot see: that a list is not empty.
+#define TIRX_EXPECT_ITEMS(list) ((list).items ? (void)0 : __builtin_trap())
 // Loops with `item` pointing at each element in turn. The list must not grow meanwhile.
 #define TIRX_EACH(item, list)                                                                      \
   for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; \

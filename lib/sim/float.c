@@ -101,7 +101,8 @@ SIM_INLINE void compute_f32(const sim_instruction *instruction, sim_values *in, 
       values[k][i] = sim_f32(flush ? flush_f32(bits) : bits);
     }
   // Measured on Hopper: a quotient just below the normal range is flushed before it can round up.
-  if (flush && instruction->operation == DIV && instruction->rounding)
+  if (flush && instruction->operation == DIV && instruction->operand_count > 2 &&
+      instruction->rounding)
     SIM_ALL (i)
       if (fabs((double)values[0][i] / values[1][i]) <= FLT_MIN * (1 - FLT_EPSILON / 2.0))
         values[0][i] = copysign(0.0f, values[0][i]);

@@ -217,6 +217,7 @@ static tirx_values emit_step(const cut *self, tirx_builder *b, MlirValue variabl
               i == self->position ? updated : tirx_mapped(&map, tirx_operand(yield, i)));
   TIRX_EACH (value, self->handed)
     TIRX_PUSH(arena, &next, tirx_mapped(&map, *value));
+  TIRX_EXPECT_ITEMS(next);
   return next;
 }
 
@@ -224,6 +225,7 @@ static tirx_values emit_step(const cut *self, tirx_builder *b, MlirValue variabl
 static tirx_values emit_skewed(const cut *self, tirx_builder *b, tirx_values initial) {
   MlirValue lower = tirx_operand(self->loop, TIRX_FOR_LOWER);
   MlirValue step = tirx_operand(self->loop, TIRX_FOR_STEP);
+  TIRX_EXPECT_ITEMS(initial);
   tirx_values state = emit_step(self, b, lower, initial.items, false);
   MlirOperation loop =
       tirx_for(b, tirx_add(b, lower, step), tirx_operand(self->loop, TIRX_FOR_UPPER), step,

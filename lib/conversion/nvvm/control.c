@@ -56,7 +56,7 @@ static intptr_t add_types(tirx_kernel *k, MlirOperation op, MlirValue value, typ
 static bool narrow_bounds(tirx_builder *b, MlirOperation op, MlirValue *bounds) {
   enum { SMALL = 1 << 30 };
   int64_t constants[TIRX_FOR_FIRST_CARRIED];
-  if (!tirx_is(op, "scf.for") || !mlirTypeIsAIndex(tirx_type(bounds[0])))
+  if (!bounds || !tirx_is(op, "scf.for") || !mlirTypeIsAIndex(tirx_type(bounds[0])))
     return false;
   for (int i = 0; i < TIRX_FOR_FIRST_CARRIED; ++i)
     if (!tirx_is_integer_constant(bounds[i], &constants[i]) || constants[i] < 0 ||
@@ -166,6 +166,7 @@ void tirx_lower_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   }
   type_list types = {0};
   tirx_values results = tirx_new_values(k, add_types(k, op, tile, &types));
+  TIRX_EXPECT_ITEMS(types);
   MlirValue zero = tirx_number(b, types.items[0], 0);
   MlirOperation branch =
       tirx_if(b, tirx_scalar(k, tirx_operand(op, 1)), types.count, types.items, true);

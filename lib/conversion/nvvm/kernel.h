@@ -122,7 +122,7 @@ typedef struct {
   int64_t alignment; // Of `start`, in bytes.
 } tirx_buffer;
 
-tirx_buffer tirx_buffer_of(tirx_kernel *k, MlirValue buffer);
+tirx_buffer tirx_buffer_of(tirx_kernel *k, MlirValue value);
 // The distance from the buffer's start, and an address, both before the swizzle.
 int64_t tirx_buffer_distance(const tirx_buffer *buffer, tirx_offset offset);
 MlirValue tirx_buffer_address(tirx_builder *b, const tirx_buffer *buffer, tirx_position position);

@@ -6,7 +6,7 @@
 // The coordinates in the operand of the result's element at `offset`.
 static tirx_offset source_offset(MlirOperation op, const tirx_shape *source, tirx_offset offset) {
   tirx_offset from = {0};
-  int64_t permutation[TIRX_MAX_RANK];
+  int64_t permutation[TIRX_MAX_RANK] = {0};
   if (tirx_is(op, "tile.transpose"))
     tirx_transpose_permutation(op, permutation);
   for (int d = 0; d < source->rank; ++d) {

@@ -102,6 +102,7 @@ static tirx_values issue(const product *self, tirx_builder *b, tirx_offset corne
                         tirx_format_facts_of(tirx_operand_format(self->op, 1)).name,
                         tirx_operand_list(arena, 0, count), a, (int)(count + inputs.count - 1),
                         accumulates, immediates(self));
+  TIRX_EXPECT_ITEMS(self->sums);
   return tirx_inline_ptx(
       b, (tirx_assembly){text, count - sums.count, tirx_type(self->sums.items[0]), sums, inputs});
 }
@@ -114,8 +115,10 @@ static void fence(product *self, tirx_builder *b, bool reads_sums) {
   for (intptr_t i = 0; i < self->sums.count && reads_sums; ++i)
     TIRX_PUSH(b->run->arena, &tied, self->sums.items[i]);
   tied = tie(b, "wgmma.fence.sync.aligned;", tied);
-  for (intptr_t i = 0; i < tied.count; ++i)
-    *(i < a_words.count ? &a_words.items[i] : &self->sums.items[i - a_words.count]) = tied.items[i];
+  TIRX_EACH (word, a_words)
+    *word = *tied.items++;
+  for (intptr_t i = 0; i < self->sums.count && reads_sums; ++i)
+    self->sums.items[i] = tied.items[i];
 }
 
 static tirx_values wait(tirx_builder *b, int64_t pending, tirx_values sums) {

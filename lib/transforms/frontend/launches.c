@@ -264,6 +264,7 @@ static void serialize(tirx_run *run, MlirOperation forall) {
   MlirBlock body = tirx_body(forall, 0);
   tirx_values bounds = forall_bounds(&b, forall);
   for (intptr_t d = 0, rank = mlirBlockGetNumArguments(body); d < rank; ++d) {
+    TIRX_EXPECT_ITEMS(bounds);
     MlirOperation loop = tirx_for(&b, bounds.items[d], bounds.items[rank + d],
                                   bounds.items[2 * rank + d], TIRX_NONE);
     mlirValueReplaceAllUsesOfWith(tirx_argument(body, d), tirx_for_variable(loop));

@@ -23,7 +23,7 @@ const char *tirx_declaration_text(tirx_run *run, MlirOperation declaration, cons
 _Noreturn void tirx_reject(tirx_run *run, MlirOperation op, tirx_ops related, const char *note,
                            const char *format, ...) TIRX_PRINTF(5);
 
-void tirx_verify_channel(tirx_run *run, MlirOperation channel);
-void tirx_verify_mbarriers(tirx_run *run, MlirOperation mbarriers);
+void tirx_verify_channel(tirx_run *run, MlirOperation op);
+void tirx_verify_mbarriers(tirx_run *run, MlirOperation op);
 
 #endif

@@ -70,3 +70,9 @@ def test_aligned_programs_use_tensor_cores_and_tma(tirx, name):
 )
 def test_other_programs_assemble_without_spills(tirx, source):
     assert not re.search(r"\b(STL|LDL)\b", sass_of(tirx, source))
+
+
+def test_a_static_bias_assembles_without_spills(tirx):
+    dynamic = (PROGRAMS / "dynamic_bias_relu.mlir").read_text()
+    source = dynamic.replace("?", "4096").replace("empty(%m, %n)", "empty()")
+    assert not re.search(r"\b(STL|LDL)\b", sass_of(tirx, source))

@@ -70,8 +70,12 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
       insist(run, launch, &access, bytes);
       continue;
     }
-    // An odd length of a bias or index vector must not cost a product its TMA.
-    if (bytes <= access.element_bytes || (has_products && access.shape.rank < 2))
+    // An odd length of a bias or index vector must not cost a product its TMA. A static length is
+    // no guess, and a thread that reads tensor memory loads too much of a bias to do so singly.
+    bool is_worth_it = !has_products || access.shape.rank >= 2 ||
+                       (run->target->tensor_columns && access.rank == 1 &&
+                        mlirShapedTypeHasStaticShape(tirx_type(access.global)));
+    if (bytes <= access.element_bytes || !is_worth_it)
       continue;
     TIRX_PUSH(run->arena, &aligned, *op);
     requirement *found = NULL;

@@ -79,12 +79,31 @@ static const char *choose_dispatch(tirx_placement *placement, const tirx_access 
   return obstacle ? "plain" : "tma";
 }
 
-// With vector work between products, the roles that do it need the registers.
-static int64_t widest_chunk(tirx_placement *placement) {
+static bool uses_vector_along(MlirValue tile, int axis, int *budget) {
+  MlirOperation op = tirx_definition(tile);
+  if (!op.ptr || !tirx_is_tile(tile) || --*budget < 0)
+    return false;
+  if (tirx_is(op, "tile.broadcast") && tirx_is_tile(tirx_operand(op, 0))) {
+    tirx_shape source = tirx_shape_of(tirx_type(tirx_operand(op, 0)));
+    for (int d = 0; d < source.rank; ++d)
+      if (tirx_broadcast_dimension(op, d) == axis && source.extents[d] > 1)
+        return true;
+  }
+  if (tirx_op_is_elementwise(op))
+    for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+      if (uses_vector_along(tirx_operand(op, i), axis, budget))
+        return true;
+  return false;
+}
+
+// A thread that reads tensor memory has a whole row, and so all of a bias for this chunk and the
+// next. With vector work between products, the roles that do it need the registers.
+static int64_t widest_chunk(tirx_placement *placement, MlirValue tile, int axis) {
+  bool has_vector = uses_vector_along(tile, axis, &(int){MAX_SEARCH});
   tirx_ops products = tirx_collect(placement->run->arena, placement->launch, "tile.mma");
   TIRX_EACH (mma, products)
     if (tirx_text_is(*mma, "dispatch", "tcgen05") &&
-        tirx_follows_product(placement->run->arena, *mma))
+        (has_vector || tirx_follows_product(placement->run->arena, *mma)))
       return MAX_CHUNK_COLUMNS / 2;
   return MAX_CHUNK_COLUMNS;
 }
@@ -122,7 +141,7 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
   tirx_builder b = tirx_before(run, store);
   tirx_shape chunk = access.shape;
   if (axis != NO_AXIS)
-    chunk.extents[axis] = chunk_width(&access, axis, widest_chunk(placement));
+    chunk.extents[axis] = chunk_width(&access, axis, widest_chunk(placement, access.tile, axis));
   int64_t count = tirx_shape_size(&access.shape) / tirx_shape_size(&chunk);
 
   MlirValue buffer = {0};

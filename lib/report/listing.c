@@ -63,10 +63,28 @@ static void read_instruction(tirx_arena *arena, tirx_sass_line *line) {
                                  after(rest, "EXIT") || after(rest, "RET"));
 }
 
+// Of the first label in the line; 0 if it has none, or too high a one.
+static long label_number(const char *line, long count) {
+  const char *label = strstr(line, ".L_x_");
+  long number = label ? strtol(label + strlen(".L_x_"), NULL, 10) + 1 : 0;
+  return number > 0 && number <= count ? number : 0;
+}
+
+// Some versions of nvdisasm also label instructions that nothing jumps to, which splits blocks.
+static const bool *find_targets(tirx_arena *arena, tirx_lines lines) {
+  bool *is_target = TIRX_NEW(arena, bool, lines.count + 1);
+  is_target[0] = true;
+  TIRX_EACH (line, lines)
+    if (after(*line, "/*"))
+      is_target[label_number(*line, lines.count)] = true;
+  return is_target;
+}
+
 tirx_listing tirx_listing_read(tirx_arena *arena, MlirStringRef ptx, MlirStringRef disassembly) {
   tirx_listing listing = {0};
   read_ptx(arena, ptx, &listing);
   tirx_lines lines = tirx_split_lines(arena, disassembly.data, disassembly.length);
+  const bool *is_target = find_targets(arena, lines);
   const char *kernel = NULL, *rest;
   long ptx_line = 0;
   bool starts_block = true;
@@ -76,6 +94,8 @@ tirx_listing tirx_listing_read(tirx_arena *arena, MlirStringRef ptx, MlirStringR
       ptx_line = ptx_line > 0 && ptx_line <= listing.ptx_line_count ? ptx_line : 0;
       continue;
     }
+    if (after(*text, ".L_x_") && !is_target[label_number(*text, lines.count)])
+      continue;
     if ((rest = after(*text, ".text.")))
       kernel = tirx_arena_format(arena, "%.*s", (int)strcspn(rest, ":"), rest);
     tirx_sass_line line = {*text, kernel};

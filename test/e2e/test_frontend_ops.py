@@ -95,6 +95,12 @@ def test_softmax_of_memrefs_through_the_stack(tirx):
     assert_close(tirx.run(source, [a, b]).output, expected, "f32")
 
 
+def test_an_unranked_tensor_is_refused(tirx):
+    x = "tensor<*xf32>"
+    message = tirx.refusal(function([x], [x], f"%r0 = math.exp %a : {x}"))
+    assert f"works on {x}; use a ranked memref or tensor" in message
+
+
 def test_alloc_tensor_is_an_empty_tensor_or_a_copy(tirx):
     x = "tensor<?xi32>"
     body = f"""

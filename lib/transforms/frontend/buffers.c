@@ -12,11 +12,12 @@ void tirx_require_array_type(tirx_run *run, MlirOperation op, MlirType type) {
   if (mlirTypeIsAShaped(type)) {
     bool is_plain = mlirTypeIsAMemRef(type) ||
                     (mlirTypeIsARankedTensor(type) && !mlirRankedTensorTypeGetEncoding(type).ptr);
-    if (!is_plain || mlirShapedTypeGetRank(type) > TIRX_MAX_LOOPS)
-      tirx_fail(
-          run, op,
-          "'%s' works on %s; use a memref or a tensor without an encoding, of rank at most %d",
-          tirx_op_name(op), tirx_type_text(type).text, TIRX_MAX_LOOPS);
+    if (!is_plain)
+      tirx_fail(run, op, "'%s' works on %s; use a ranked memref or tensor without an encoding",
+                tirx_op_name(op), tirx_type_text(type).text);
+    if (mlirShapedTypeGetRank(type) > TIRX_MAX_LOOPS)
+      tirx_fail(run, op, "'%s' works on %s; merge some dimensions", tirx_op_name(op),
+                tirx_type_text(type).text);
   }
   tirx_require_element_type(run, op, tirx_element(type));
 }

@@ -42,7 +42,7 @@ func.func @complex(%x: tensor<8xcomplex<f32>>) -> tensor<8xcomplex<f32>> {
 
 // -----
 
-// expected-error @+1 {{use a memref or a tensor without an encoding}}
+// expected-error @+1 {{use a ranked memref or tensor without an encoding}}
 func.func @unranked(%x: tensor<*xf32>) -> tensor<*xf32> {
   return %x : tensor<*xf32>
 }

@@ -37,8 +37,8 @@ enable_testing()
 
 foreach(folder
     lib/sim lib/runtime lib/layout lib/target lib/bridge lib/ir dialects lib/analysis
-    lib/transforms lib/conversion lib/report lib/page lib/trace lib/emit tools/common tools/tirx-opt
-    tools/tirx-run tools/tirx-layout tools/library)
+    lib/transforms lib/conversion lib/report lib/page lib/trace lib/evaluate lib/emit tools/common
+    tools/tirx-opt tools/tirx-run tools/tirx-layout tools/library)
   add_subdirectory(${folder})
 endforeach()
 if(NOT SKBUILD)

@@ -2,7 +2,6 @@
 
 #include "emit/assembler.h"
 #include "emit/backend.h"
-#include "emit/float64.h"
 #include "emit/header.h"
 #include "emit/inspection.h"
 #include "ir/pass.h"
@@ -174,26 +173,8 @@ static bool inspect(tirx_pass *pass, MlirOperation module, tirx_driver *driver) 
   return succeeded;
 }
 
-static bool emit_float64(tirx_pass *pass, MlirOperation module, tirx_driver *driver) {
-  tirx_pass_def widen = {"tirx-widen", "", .options = {TIRX_ARCH_OPTION},
-                         .run = tirx_widen_to_float64};
-  if (!settle_target(pass, module, &driver->request.flags) ||
-      !tirx_pass_run_nested(pass, module, &widen))
-    return false;
-  // With locations, so that an error in the wide program still names the source's line.
-  MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
-  mlirOpPrintingFlagsEnableDebugInfo(flags, true, false);
-  mlirOperationPrintWithFlags(module, flags, tirx_bytes_collect, &driver->output);
-  mlirOpPrintingFlagsDestroy(flags);
-  empty_module(module);
-  return !driver->output.is_incomplete ||
-         tirx_emit_error(mlirOperationGetLocation(module), "out of memory");
-}
-
 static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
   tirx_driver *driver = user_data;
-  if (driver->request.stage == TIRX_EMIT_FLOAT64)
-    return emit_float64(pass, module, driver);
   bool is_inspected = tirx_stage_is_inspected(driver->request.stage);
   if (is_inspected ? !inspect(pass, module, driver) : !run_passes(pass, module, driver, NULL))
     return false;

@@ -50,6 +50,17 @@ static void widen_arguments(tirx_run *run, MlirOperation op) {
         widen_value(run, tirx_argument(block, i));
 }
 
+static void widen_attributes(tirx_run *run, MlirOperation op) {
+  tirx_set(op, TIRX_SCHEDULE_ATTRIBUTE, mlirAttributeGetNull());
+  if (tirx_is(op, "tile.mma"))
+    tirx_set(op, "format", mlirAttributeGetNull());
+  MlirAttribute pad = tirx_attr(op, "pad");
+  if (pad.ptr && mlirAttributeIsAFloat(pad))
+    tirx_set(op, "pad",
+             mlirFloatAttrDoubleGet(run->context, mlirF64TypeGet(run->context),
+                                    mlirFloatAttrGetValueDouble(pad)));
+}
+
 // A constant keeps the value that the program gives it.
 static void extend_constant(tirx_run *run, MlirOperation constant) {
   MlirValue narrow = tirx_result(constant, 0);
@@ -78,7 +89,7 @@ static const char *obstacle_of(MlirOperation op) {
     return "it depends on the bits of a float";
   if (tirx_is(op, "memref.get_global"))
     return "its elements are stored in a narrower type";
-  if (tirx_is(op, "tile.mma") && (tirx_operand_count(op) > 3 || tirx_has(op, "format")))
+  if (tirx_is(op, "tile.mma") && (tirx_operand_count(op) > 3 || tirx_text_is(op, "format", "e2m1")))
     return "its operands have a format of their own";
   return NULL;
 }
@@ -90,7 +101,7 @@ static void widen(tirx_run *run) {
       tirx_fail(run, *op, "'%s' has no meaning in float64: %s", tirx_op_name(*op),
                 obstacle_of(*op));
   TIRX_EACH (op, ops) {
-    tirx_set(*op, TIRX_SCHEDULE_ATTRIBUTE, mlirAttributeGetNull());
+    widen_attributes(run, *op);
     widen_arguments(run, *op);
     if (tirx_is(*op, "func.func"))
       widen_signature(run, *op);

@@ -10,8 +10,8 @@
 #include <string.h>
 
 const char *const tirx_emit_stage_names[TIRX_EMIT_COUNT] = {
-    "tile",  "placed", "pipelined", "specialized", "explicit", "nvvm",        "llvm", "ptx",
-    "cubin", "sass",   "float64",   "header",      "report",   "report-json", "html"};
+    "tile", "placed", "pipelined", "specialized", "explicit", "nvvm",        "llvm",
+    "ptx",  "cubin",  "sass",      "header",      "report",   "report-json", "html"};
 
 static const struct {
   const tirx_pass_def *pass;

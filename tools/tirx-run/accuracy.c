@@ -1,5 +1,7 @@
 #include "accuracy.h"
 
+#include "emit/reference.h"
+#include "files.h"
 #include "load.h"
 #include "number.h"
 #include "runtime/element.h"
@@ -7,41 +9,99 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static tirx_error *evaluate(tirx_reference *reference, const tirx_run_options *options,
+static int64_t sign_extended(const tirx_array *array, size_t index) {
+  size_t size = tirx_element_size(array->element);
+  uint64_t bits = 0;
+  memcpy(&bits, tirx_array_at(array, index), size);
+  if (array->element == TIRX_ELEMENT_I1)
+    return bits ? -1 : 0;
+  return (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size);
+}
+
+static tirx_error *widen(const tirx_guarded_buffer *buffer, tirx_array *out_array) {
+  const tirx_array *narrow = &buffer->array;
+  bool is_float = tirx_element_is_float(narrow->element);
+  TIRX_RETURN_IF_ERROR(tirx_array_create(is_float ? TIRX_ELEMENT_F64 : TIRX_ELEMENT_I64,
+                                         narrow->rank, narrow->sizes, out_array));
+  tirx_cell *cells = (tirx_cell *)out_array->data;
+  for (size_t index = 0; index < narrow->count; ++index) {
+    if (buffer->is_poisoned)
+      cells[index].integer = -1; // as a float, a NaN
+    else if (is_float)
+      cells[index].real = tirx_array_number(narrow, index);
+    else
+      cells[index].integer = sign_extended(narrow, index);
+  }
+  return NULL;
+}
+
+static tirx_error *evaluate_source(const tirx_reference *reference, const char *path,
+                                   MlirStringRef source, const tirx_program *program) {
+  tirx_cell_array *arrays = calloc(reference->count + 1, sizeof *arrays);
+  if (!arrays)
+    return tirx_error_out_of_memory();
+  for (size_t index = 0; index < reference->count; ++index) {
+    const tirx_array *array = &reference->arrays[index];
+    arrays[index] = (tirx_cell_array){array->rank, array->sizes, (tirx_cell *)array->data};
+  }
+  tirx_evaluation evaluation = {tirx_program_entry(program), reference->count, arrays};
+  tirx_bytes diagnostics = {0};
+  bool succeeded =
+      tirx_evaluate_source(path, source, tirx_program_arch(program), &evaluation, &diagnostics);
+  if (!succeeded)
+    fputs(tirx_bytes_text(&diagnostics), stderr);
+  tirx_bytes_release(&diagnostics);
+  free(arrays);
+  return succeeded ? NULL : tirx_error_format("cannot evaluate '%s'", path);
+}
+
+static tirx_error *evaluate(tirx_reference *reference, const char *path,
                             const tirx_run_operands *given) {
-  tirx_device *device = given->device;
-  TIRX_RETURN_IF_ERROR(tirx_run_load_float64(options, given->program, &reference->program));
-  TIRX_RETURN_IF_ERROR(tirx_executable_create(reference->program, device, &reference->executable));
-  TIRX_RETURN_IF_ERROR(tirx_run_operands_upload_like(&reference->operands, given,
-                                                     reference->program, reference->executable));
-  TIRX_RETURN_IF_ERROR(tirx_executable_launch(reference->executable, &reference->operands.call));
-  TIRX_RETURN_IF_ERROR(tirx_device_synchronize(device, NULL));
-  return tirx_run_operands_download(&reference->operands);
+  reference->arrays = calloc(given->count + 1, sizeof *reference->arrays);
+  if (!reference->arrays)
+    return tirx_error_out_of_memory();
+  reference->count = given->count;
+  for (size_t index = 0; index < given->count; ++index)
+    TIRX_RETURN_IF_ERROR(widen(&given->buffers[index], &reference->arrays[index]));
+
+  char *text = NULL;
+  size_t size = 0;
+  TIRX_RETURN_IF_ERROR(tirx_file_read(path, &text, &size));
+  tirx_error *error =
+      size && !tirx_run_is_device_code(path, text, size)
+          ? evaluate_source(reference, path, mlirStringRefCreate(text, size), given->program)
+          : tirx_error_format("it needs the MLIR source in a file, which '%s' is not", path);
+  free(text);
+  return error;
 }
 
 tirx_error *tirx_reference_evaluate(tirx_reference *reference, const tirx_run_options *options,
                                     const tirx_run_operands *given) {
-  return tirx_error_within(evaluate(reference, options, given), "--accuracy, in float64");
+  return tirx_error_within(evaluate(reference, options->path, given), "--accuracy, in float64");
 }
 
 void tirx_reference_clear(tirx_reference *reference) {
-  tirx_run_operands_clear(&reference->operands);
-  tirx_executable_destroy(reference->executable);
-  tirx_program_destroy(reference->program);
+  for (size_t index = 0; index < reference->count; ++index)
+    tirx_array_clear(&reference->arrays[index]);
+  free(reference->arrays);
 }
 
 static void print_element(const tirx_array *actual, const tirx_array *exact, size_t index) {
+  // An integer's low bytes come first, and read as the output's own type they have its sign.
+  double wanted = tirx_element_is_float(actual->element)
+                      ? tirx_array_number(exact, index)
+                      : tirx_number_load(actual->element, tirx_array_at(exact, index));
   printf(" at [%s]: %.9g instead of %.9g", tirx_array_position(actual, index).text,
-         tirx_array_number(actual, index), tirx_array_number(exact, index));
+         tirx_array_number(actual, index), wanted);
 }
 
 static void print_integer_errors(const tirx_array *actual, const tirx_array *exact) {
   size_t differing = 0, first = 0;
   for (size_t index = actual->count; index--;)
-    if (memcmp(tirx_array_at(actual, index), tirx_array_at(exact, index),
-               tirx_element_size(actual->element)) != 0) {
+    if (sign_extended(actual, index) != sign_extended(exact, index)) {
       ++differing;
       first = index;
     }
@@ -93,7 +153,7 @@ static void print_float_errors(const tirx_array *actual, const tirx_array *exact
 void tirx_print_accuracy(const tirx_run_operands *actual, const tirx_reference *reference) {
   for (size_t index = 0; index < actual->output_count; ++index) {
     const tirx_guarded_buffer *output = actual->outputs[index];
-    const tirx_array *exact = &reference->operands.buffers[output - actual->buffers].array;
+    const tirx_array *exact = &reference->arrays[output - actual->buffers];
     printf("%s (%s) against float64: ", output->name, tirx_element_name(output->array.element));
     if (tirx_element_is_float(output->array.element))
       print_float_errors(&output->array, exact);

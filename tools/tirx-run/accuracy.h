@@ -1,4 +1,4 @@
-// Holds a run's outputs against the same source program, evaluated in float64.
+// Holds a run's outputs against the same source program, evaluated on the host in float64.
 
 #ifndef TIRX_RUN_ACCURACY_H
 #define TIRX_RUN_ACCURACY_H
@@ -7,9 +7,8 @@
 
 /// Start from {0}.
 typedef struct tirx_reference {
-  tirx_program *program;
-  tirx_executable *executable;
-  tirx_run_operands operands;
+  size_t count;
+  tirx_array *arrays; ///< of f64 or i64, for each argument and result
 } tirx_reference;
 
 /// Runs on the arguments that `given` holds, so before its own launch overwrites any.

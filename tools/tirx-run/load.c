@@ -18,13 +18,13 @@ typedef struct text {
   size_t size;
 } text;
 
-static bool is_device_code(const tirx_run_options *options, text file) {
+bool tirx_run_is_device_code(const char *path, const char *bytes, size_t size) {
   char target[32];
-  const char *extension = strrchr(options->path, '.');
+  const char *extension = strrchr(path, '.');
   if (extension && (strcmp(extension, ".ptx") == 0 || strcmp(extension, ".cubin") == 0))
     return true;
-  return tirx_image_is_cubin(file.bytes, file.size) ||
-         (tirx_image_find_ptx_target(file.bytes, file.size, sizeof target, target) &&
+  return tirx_image_is_cubin(bytes, size) ||
+         (tirx_image_find_ptx_target(bytes, size, sizeof target, target) &&
           strncmp(target, "sm_", 3) == 0);
 }
 
@@ -114,7 +114,7 @@ static tirx_error *read_image(const tirx_run_options *options, const char *gpu_a
     free(file.bytes);
     return tirx_error_format("'%s' is empty", options->path);
   }
-  *out_was_compiled = !is_device_code(options, file);
+  *out_was_compiled = !tirx_run_is_device_code(options->path, file.bytes, file.size);
   if (!*out_was_compiled) {
     *out_image = file;
     return options->schedule || options->trace
@@ -175,28 +175,6 @@ static tirx_error *load_program(const tirx_run_options *options, const char *gpu
     (*out_program)->name = options->path;
   free(image.bytes);
   free(plan.bytes);
-  return error;
-}
-
-tirx_error *tirx_run_load_float64(const tirx_run_options *options, const tirx_program *narrow,
-                                  tirx_program **out_program) {
-  tirx_run_options plain = {
-      .path = options->path, .entry = options->entry, .arch = tirx_program_arch(narrow)};
-  text file = {0};
-  text wide = {0};
-  text image = {0};
-  tirx_error *error = tirx_file_read(options->path, &file.bytes, &file.size);
-  if (!error && (!file.size || is_device_code(options, file)))
-    error = tirx_error_format("it needs the MLIR source in a file, which '%s' is not", plain.path);
-  if (!error)
-    error = compile(&plain, file, NULL, "float64", NULL, &wide);
-  if (!error)
-    error = compile(&plain, wide, NULL, narrow->is_cubin ? "cubin" : "ptx", NULL, &image);
-  if (!error)
-    error = tirx_program_create(image.bytes, image.size, out_program);
-  free(file.bytes);
-  free(wide.bytes);
-  free(image.bytes);
   return error;
 }
 

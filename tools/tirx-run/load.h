@@ -15,9 +15,8 @@ typedef struct tirx_loaded {
 
 tirx_error *tirx_run_load(const tirx_run_options *options, uint64_t seed, tirx_loaded *out_loaded);
 
-/// The source of `narrow`, with every float an f64, in the same form and for the same target.
-tirx_error *tirx_run_load_float64(const tirx_run_options *options, const tirx_program *narrow,
-                                  tirx_program **out_program);
+/// Whether a file with these contents is PTX or a cubin.
+bool tirx_run_is_device_code(const char *path, const char *bytes, size_t size);
 
 /// Prints the launch plan to standard output.
 tirx_error *tirx_run_print_plan(const tirx_run_options *options);

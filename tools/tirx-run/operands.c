@@ -238,8 +238,9 @@ static tirx_error *create_workspace(tirx_run_operands *operands,
   return tirx_guarded_buffer_upload(workspace, operands->device);
 }
 
-static tirx_error *start(tirx_run_operands *operands, const tirx_program *program,
-                         tirx_device *device) {
+tirx_error *tirx_run_operands_upload(tirx_run_operands *operands, const tirx_run_options *options,
+                                     uint64_t seed, const tirx_program *program,
+                                     const tirx_executable *executable, tirx_device *device) {
   size_t argument_count = tirx_program_argument_count(program);
   size_t count = argument_count + tirx_program_result_count(program);
   *operands = (tirx_run_operands){
@@ -253,12 +254,10 @@ static tirx_error *start(tirx_run_operands *operands, const tirx_program *progra
   if (!operands->buffers || !operands->views || !operands->outputs)
     return tirx_error_out_of_memory();
   operands->count = count;
-  return NULL;
-}
 
-static tirx_error *finish(tirx_run_operands *operands, const tirx_run_options *options,
-                          const tirx_executable *executable) {
-  size_t argument_count = operands->argument_count, count = operands->count;
+  TIRX_RETURN_IF_ERROR(check_setting_names(operands, "--shape", options->shapes, argument_count));
+  TIRX_RETURN_IF_ERROR(check_setting_names(operands, "--view", options->views, count));
+  TIRX_RETURN_IF_ERROR(load_arguments(operands, options, seed));
   for (size_t index = 0; index < count; ++index) {
     if (index >= argument_count)
       TIRX_RETURN_IF_ERROR(create_result(operands, index));
@@ -276,33 +275,6 @@ static tirx_error *finish(tirx_run_operands *operands, const tirx_run_options *o
                                .workspace = tirx_guarded_buffer_view(&operands->workspace).data,
                                .workspace_size = operands->workspace.array.count};
   return NULL;
-}
-
-tirx_error *tirx_run_operands_upload(tirx_run_operands *operands, const tirx_run_options *options,
-                                     uint64_t seed, const tirx_program *program,
-                                     const tirx_executable *executable, tirx_device *device) {
-  TIRX_RETURN_IF_ERROR(start(operands, program, device));
-  TIRX_RETURN_IF_ERROR(
-      check_setting_names(operands, "--shape", options->shapes, operands->argument_count));
-  TIRX_RETURN_IF_ERROR(check_setting_names(operands, "--view", options->views, operands->count));
-  TIRX_RETURN_IF_ERROR(load_arguments(operands, options, seed));
-  return finish(operands, options, executable);
-}
-
-tirx_error *tirx_run_operands_upload_like(tirx_run_operands *operands,
-                                          const tirx_run_operands *given,
-                                          const tirx_program *program,
-                                          const tirx_executable *executable) {
-  TIRX_RETURN_IF_ERROR(start(operands, program, given->device));
-  for (size_t index = 0; index < operands->argument_count; ++index) {
-    const tirx_array *from = &given->buffers[index].array;
-    tirx_guarded_buffer *to = &operands->buffers[index];
-    to->is_poisoned = given->buffers[index].is_poisoned;
-    TIRX_RETURN_IF_ERROR(tirx_array_create(from->element, from->rank, from->sizes, &to->array));
-    memcpy(to->array.data, from->data, tirx_array_bytes(from));
-    TIRX_RETURN_IF_ERROR(tirx_array_convert(&to->array, parameter_of(operands, index)->element));
-  }
-  return finish(operands, &(tirx_run_options){0}, executable);
 }
 
 tirx_error *tirx_run_operands_download(tirx_run_operands *operands) {

@@ -25,12 +25,6 @@ tirx_error *tirx_run_operands_upload(tirx_run_operands *operands, const tirx_run
                                      uint64_t seed, const tirx_program *program,
                                      const tirx_executable *executable, tirx_device *device);
 
-/// Likewise, with the arguments of `given`, converted to the types of `program`.
-tirx_error *tirx_run_operands_upload_like(tirx_run_operands *operands,
-                                          const tirx_run_operands *given,
-                                          const tirx_program *program,
-                                          const tirx_executable *executable);
-
 /// Fetches the outputs. Fails if a guard byte or an input has changed, or a result has a gap.
 tirx_error *tirx_run_operands_download(tirx_run_operands *operands);
 

@@ -191,6 +191,21 @@ static double clamped(double x, double least, double most) {
 static void clamp(tirx_evaluator *e, MlirOperation op) { of_three(e, op, clamped); }
 static void multiply_add(tirx_evaluator *e, MlirOperation op) { of_three(e, op, fma); }
 
+// The first result is the low half of a sum or a product, and the second what lies above it.
+static void extended(tirx_evaluator *e, MlirOperation op) {
+  const tirx_datum *a = tirx_input(e, op, 0), *b = tirx_input(e, op, 1);
+  tirx_datum *low = tirx_output(e, op), *high = tirx_datum_of(e, tirx_result(op, 1));
+  bool is_signed = tirx_is(op, "arith.mulsi_extended"), is_sum = tirx_is(op, "arith.addui_extended");
+  for (int64_t i = 0; i < low->count; ++i) {
+    unsigned __int128 u = zero_extend(a->cells[i], a->width), v = zero_extend(b->cells[i], a->width);
+    unsigned __int128 whole = is_sum ? u + v : u * v;
+    if (is_signed)
+      whole = (unsigned __int128)((__int128)a->cells[i].integer * b->cells[i].integer);
+    low->cells[i].integer = tirx_sign_extend((uint64_t)whole, low->width);
+    high->cells[i].integer = tirx_sign_extend((uint64_t)(whole >> low->width), high->width);
+  }
+}
+
 #define ARITH(name) {"arith." #name, .element = (name)}
 #define MATH(name) {"math." #name, .element = (name)}
 #define LIBM(name) {"math." #name, .unary = (name)}
@@ -207,6 +222,7 @@ const tirx_rule tirx_elementwise_rules[] = {
     LIBM(ceil), LIBM(cos), LIBM(cosh), LIBM(erf), LIBM(erfc), LIBM(exp), LIBM(exp2), LIBM(expm1),
     LIBM(floor), LIBM(log), LIBM(log10), LIBM(log1p), LIBM(log2), LIBM(round), LIBM(sin),
     LIBM(sinh), LIBM(sqrt), LIBM(tan), LIBM(tanh), LIBM(trunc),
+    {"arith.addui_extended", extended},
     {"arith.bitcast", bitcast},
     {"arith.cmpf", compare},
     {"arith.cmpi", compare},
@@ -217,6 +233,8 @@ const tirx_rule tirx_elementwise_rules[] = {
     {"arith.fptoui", to_integer},
     {"arith.index_cast", .element = as_signed},
     {"arith.index_castui", .element = as_unsigned},
+    {"arith.mulsi_extended", extended},
+    {"arith.mului_extended", extended},
     {"arith.remf", .binary = fmod},
     {"arith.select", choose},
     {"arith.truncf", .element = same_real},

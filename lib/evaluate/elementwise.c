@@ -195,9 +195,11 @@ static void multiply_add(tirx_evaluator *e, MlirOperation op) { of_three(e, op, 
 static void extended(tirx_evaluator *e, MlirOperation op) {
   const tirx_datum *a = tirx_input(e, op, 0), *b = tirx_input(e, op, 1);
   tirx_datum *low = tirx_output(e, op), *high = tirx_datum_of(e, tirx_result(op, 1));
-  bool is_signed = tirx_is(op, "arith.mulsi_extended"), is_sum = tirx_is(op, "arith.addui_extended");
+  bool is_signed = tirx_is(op, "arith.mulsi_extended"),
+       is_sum = tirx_is(op, "arith.addui_extended");
   for (int64_t i = 0; i < low->count; ++i) {
-    unsigned __int128 u = zero_extend(a->cells[i], a->width), v = zero_extend(b->cells[i], a->width);
+    unsigned __int128 u = zero_extend(a->cells[i], a->width),
+                      v = zero_extend(b->cells[i], a->width);
     unsigned __int128 whole = is_sum ? u + v : u * v;
     if (is_signed)
       whole = (unsigned __int128)((__int128)a->cells[i].integer * b->cells[i].integer);

@@ -103,9 +103,10 @@ def test_a_row_that_the_device_shares_in_a_cluster(one_target, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [Program, Graph, ArrayGraph])
-def test_generated_programs_have_no_error(one_target, kind, program_seed, tmp_path):
+@pytest.mark.parametrize("seed", range(4))
+def test_generated_programs_have_no_error(one_target, kind, seed, tmp_path):
     """They never round, and test_random.py holds the device's results against NumPy."""
-    program = kind(program_seed)
+    program = kind(seed)
     arrays = program.arguments() if kind is Program else [each.data for each in program.arguments]
     done = accuracy(one_target, program.text, arrays, tmp_path)
     assert done.returncode == 0, done.stderr

@@ -1,5 +1,6 @@
 #include "emit/assembler.h"
 
+#include "analysis/launch.h"
 #include "emit/toolkit.h"
 
 #include <mlir-c/BuiltinAttributes.h>
@@ -24,7 +25,16 @@ static const char *without_prefix(const char *line) {
   return colon ? colon + strlen(": ") : line + strspn(line, " ");
 }
 
-static void report_messages(MlirOperation module, tirx_bytes *messages) {
+static const char *spill_advice(MlirOperation function, bool is_traced) {
+  const char *suffix =
+      tirx_has(function, "sym_name") ? strrchr(tirx_text(function, "sym_name"), '_') : NULL;
+  if (suffix && !strcmp(suffix, TIRX_FALLBACK_SUFFIX))
+    return " in the variant for unaligned arguments; aligned ones do not run it";
+  return is_traced ? "; --trace takes registers, so see whether they spill without it"
+                   : "; try a smaller tile";
+}
+
+static void report_messages(MlirOperation module, bool is_traced, tirx_bytes *messages) {
   MlirOperation current = module;
   char *rest = messages->data;
   for (const char *line; (line = strsep(&rest, "\n"));) {
@@ -32,8 +42,8 @@ static void report_messages(MlirOperation module, tirx_bytes *messages) {
     MlirLocation location =
         mlirOperationGetLocation(function_after(module, line, "function '", current));
     if (strstr(line, " bytes spill stores") && !strstr(line, " 0 bytes spill stores, 0 bytes"))
-      tirx_emit_warning(location, "registers spill to local memory (%s); try a smaller tile",
-                        without_prefix(line));
+      tirx_emit_warning(location, "registers spill to local memory (%s)%s", without_prefix(line),
+                        spill_advice(current, is_traced));
     else if (strstr(line, "(C75") || strstr(line, "warning :"))
       tirx_emit_warning(location, "ptxas: %s", without_prefix(line));
     else if (strstr(line, ": Used "))
@@ -41,8 +51,8 @@ static void report_messages(MlirOperation module, tirx_bytes *messages) {
   }
 }
 
-bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx, tirx_bytes *cubin,
-                   tirx_bytes *log) {
+bool tirx_assemble(MlirOperation module, const char *arch, bool is_traced, const tirx_bytes *ptx,
+                   tirx_bytes *cubin, tirx_bytes *log) {
   // Some notices of lost performance are printed only under --verbose.
   const char *arguments[] = {"--gpu-name", arch, "--verbose",    "--generate-line-info",
                              "kernel.ptx", "-o", "kernel.cubin", NULL};
@@ -52,7 +62,7 @@ bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx
   if (log)
     tirx_bytes_append_text(log, tirx_bytes_text(&messages));
   if (succeeded)
-    report_messages(module, &messages);
+    report_messages(module, is_traced, &messages);
   tirx_bytes_release(&messages);
   return succeeded;
 }

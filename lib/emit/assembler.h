@@ -6,8 +6,8 @@
 
 // Spills and ptxas's notices of lost performance become warnings, and register counts remarks.
 // `log`, unless NULL, gets all that ptxas has said.
-bool tirx_assemble(MlirOperation module, const char *arch, const tirx_bytes *ptx, tirx_bytes *cubin,
-                   tirx_bytes *log);
+bool tirx_assemble(MlirOperation module, const char *arch, bool is_traced, const tirx_bytes *ptx,
+                   tirx_bytes *cubin, tirx_bytes *log);
 
 // With notes of the PTX line that each instruction comes from.
 bool tirx_disassemble(MlirOperation module, const tirx_bytes *cubin, tirx_bytes *sass);

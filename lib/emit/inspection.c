@@ -117,8 +117,8 @@ static bool write_inspection(tirx_inspection *inspection) {
 bool tirx_inspection_write(tirx_inspection *inspection, const tirx_bytes *runnable,
                            tirx_bytes *output) {
   MlirOperation module = inspection->module;
-  if (!tirx_assemble(module, tirx_text(module, "tile.target"), &inspection->ptx, &inspection->cubin,
-                     &inspection->assembler_log) ||
+  if (!tirx_assemble(module, tirx_text(module, "tile.target"), false, &inspection->ptx,
+                     &inspection->cubin, &inspection->assembler_log) ||
       !tirx_disassemble(module, &inspection->cubin, &inspection->disassembly))
     return false;
   tirx_code_open(&inspection->code, tirx_bytes_view(runnable));

@@ -1,6 +1,7 @@
 // RUN: split-file %s %t
 // RUN: tirx-opt %t/lost.mlir --emit=cubin -o %t/out 2>&1 | FileCheck %s --check-prefix=LOST
 // RUN: tirx-opt %t/spills.mlir --emit=cubin -o %t/out 2>&1 | FileCheck %s --check-prefix=SPILLS
+// RUN: sed s/too_many_values/k_unaligned/ %t/spills.mlir | tirx-opt - --emit=cubin -o %t/out 2>&1 | FileCheck %s --check-prefix=VARIANT
 // RUN: not tirx-opt %t/rejected.mlir --emit=cubin -o %t/out 2>&1 | FileCheck %s --check-prefix=REJECTED
 // RUN: env TIRX_PTXAS=%t/absent not tirx-opt %t/lost.mlir --emit=cubin -o %t/out 2>&1 | FileCheck %s --check-prefix=ABSENT
 
@@ -13,7 +14,8 @@
 // RUN: env TMPDIR=%t/absent not tirx-opt %t/lost.mlir --emit=cubin -o %t/out 2>&1 | FileCheck %s --check-prefix=TMPDIR
 
 // LOST: lost.mlir:{{.*}} warning: ptxas: (C7508) {{.*}}setmaxnreg
-// SPILLS: spills.mlir:1:1: warning: registers spill to local memory ({{.*}} bytes spill stores
+// SPILLS: spills.mlir:1:1: warning: registers spill to local memory ({{.*}} bytes spill stores{{.*}}); try a smaller tile
+// VARIANT: warning: registers spill to local memory ({{.*}}) in the variant for unaligned arguments; aligned ones do not run it
 // REJECTED: error: {{.*}}ptxas failed
 // REJECTED: frobnicate
 // ABSENT: error: TIRX_PTXAS is '{{.*}}absent', which is not a usable ptxas

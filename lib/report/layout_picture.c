@@ -166,8 +166,8 @@ static void write_conflicts(const grid *self, bool is_column, int64_t lanes, int
   }
   tirx_warp_access access = {addresses, (uint32_t)((UINT64_C(1) << lanes) - 1), (uint32_t)bytes};
   tirx_access_cost cost = tirx_shared_cost(access, false);
-  fprintf(out, "%" PRId64 " lanes read %" PRId64 " bytes each %s: ", lanes, bytes,
-          is_column ? "down column 0" : "along row 0");
+  fprintf(out, "%" PRId64 " lanes read %" PRId64 " byte%s each %s: ", lanes, bytes,
+          bytes == 1 ? "" : "s", is_column ? "down column 0" : "along row 0");
   if (cost.actual == cost.ideal)
     fputs("no bank conflict\n", out);
   else

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TIRX_BUILD", ROOT / "build")).resolve()
 sys.path.append(str(ROOT / "tools/bench"))
 
-from programs import Matmul  # noqa: E402
+from programs import Matmul, compile_cubin  # noqa: E402
 from tirx_runtime import TirxError  # noqa: E402
 
 
@@ -30,9 +30,9 @@ def test_the_programs_are_matmuls(tmp_path, transposed_b):
 
 def test_compiling_gives_a_cubin_or_the_reason():
     matmul = Matmul(256, 256, 256)
-    assert matmul.compile(BUILD, "sm_90a", "stages=3").startswith(b"\x7fELF")
+    assert compile_cubin(matmul.source(), BUILD, "sm_90a", "stages=3").startswith(b"\x7fELF")
     with pytest.raises(TirxError, match="colour"):
-        matmul.compile(BUILD, "sm_90a", "colour=red")
+        compile_cubin(matmul.source(), BUILD, "sm_90a", "colour=red")
 
 
 def test_it_says_that_it_needs_a_gpu():

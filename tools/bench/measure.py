@@ -33,14 +33,19 @@ class Problem:
     """Normal random operands, the float64 answer, and a result that all contenders share."""
 
     def __init__(
-        self, element: str, shapes: Sequence[Sequence[int]], meaning: Callable[..., torch.Tensor]
+        self,
+        element: str,
+        shapes: Sequence[Sequence[int]],
+        meaning: Callable[..., torch.Tensor],
+        result_shape: Sequence[int] | None = None,
     ) -> None:
+        """`result_shape` is for a meaning that gives only a part of the result."""
         torch.manual_seed(0)
         self._element = element
         options = {"device": "cuda", "dtype": TORCH_TYPES[element]}
         self._operands = [torch.randn(shape, **options) for shape in shapes]
         self._reference = meaning(*(operand.double() for operand in self._operands))
-        self._result = torch.empty(self._reference.shape, **options)
+        self._result = torch.empty(result_shape or self._reference.shape, **options)
         self._workspaces: list[torch.Tensor] = []
 
     def tirx(self, executable: Executable) -> Launch:
@@ -61,7 +66,9 @@ class Problem:
         """Gives the relative error of a launch into a poisoned result, or raises if it is wrong."""
         self._result.fill_(math.nan)
         launch()
-        error = self.error_of(self._result)
+        return self._accept(self.error_of(self._result))
+
+    def _accept(self, error: float) -> float:
         if not error <= TOLERANCES[self._element]:
             raise TirxError(f"wrong result: the relative error is {error:.3g}")
         return error

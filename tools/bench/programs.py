@@ -56,6 +56,3 @@ func.func @main(%a: {a}, %b: {b}) -> {c} {{
   return %c : {c}
 }}
 """
-
-    def compile(self, build: Path, arch: str, schedule: str) -> bytes:
-        return compile_cubin(self.source(), build, arch, schedule)

@@ -24,9 +24,10 @@ from access_programs import (
 )
 from attention import MODEL_WIDTH, TOKENS
 from attention_program import Attention
+from contest import open_gpu
 from fused import ELEMENT_BYTES, FLAT_LAYERS, FLAT_ROW_LENGTH, ROW_LENGTHS
 from layers import LAYERS, Layer
-from matmul import DEFAULT_SHAPES, open_gpu
+from matmul import DEFAULT_SHAPES
 from programs import Matmul, compile_cubin, compile_to
 from tirx_runtime import Buffer, Device, Executable, TirxError
 

@@ -1,6 +1,5 @@
 #include "tirx/compiler.h"
 
-#include "dialects/dialects.h"
 #include "emit/driver.h"
 #include "emit/guard.h"
 #include "emit/source.h"
@@ -63,10 +62,7 @@ static bool read_flags(compile_job *job, size_t count, const char *const *words)
 
 static void compile(void *user_data) {
   compile_job *job = user_data;
-  tirx_driver_start_up();
-  MlirDialectRegistry registry = tirx_dialect_registry_create();
-  MlirContext context = mlirContextCreateWithRegistry(registry, /*threadingEnabled=*/false);
-  mlirDialectRegistryDestroy(registry);
+  MlirContext context = tirx_driver_create_context();
   job->driver.input_name = job->name;
   job->driver.input = job->source;
   tirx_action action = tirx_driver_action(&job->driver);

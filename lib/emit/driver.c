@@ -1,5 +1,6 @@
 #include "emit/driver.h"
 
+#include "dialects/dialects.h"
 #include "emit/assembler.h"
 #include "emit/backend.h"
 #include "emit/header.h"
@@ -18,6 +19,14 @@ static void start_up(void) {
 void tirx_driver_start_up(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start_up);
+}
+
+MlirContext tirx_driver_create_context(void) {
+  tirx_driver_start_up();
+  MlirDialectRegistry registry = tirx_dialect_registry_create();
+  MlirContext context = mlirContextCreateWithRegistry(registry, /*threadingEnabled=*/false);
+  mlirDialectRegistryDestroy(registry);
+  return context;
 }
 
 // The furthest that any part of the input has come, as the first stage that can still hold it.

@@ -21,6 +21,9 @@ typedef struct {
 // Registers the upstream passes and sets up the NVPTX back end, once in a process.
 void tirx_driver_start_up(void);
 
+// Starts up, and gives a single-threaded context that knows every dialect. The caller destroys it.
+MlirContext tirx_driver_create_context(void);
+
 tirx_action tirx_driver_action(tirx_driver *driver);
 
 // tirx_compile, with `traced_sites` as above.

@@ -1,6 +1,5 @@
 #include "emit/reference.h"
 
-#include "dialects/dialects.h"
 #include "emit/driver.h"
 #include "emit/float64.h"
 #include "emit/guard.h"
@@ -31,10 +30,7 @@ static bool widen_and_evaluate(tirx_pass *pass, MlirOperation module, void *user
 
 static void process(void *user_data) {
   reference_job *job = user_data;
-  tirx_driver_start_up();
-  MlirDialectRegistry registry = tirx_dialect_registry_create();
-  MlirContext context = mlirContextCreateWithRegistry(registry, /*threadingEnabled=*/false);
-  mlirDialectRegistryDestroy(registry);
+  MlirContext context = tirx_driver_create_context();
   tirx_action action = {"tirx-evaluate", prepare, widen_and_evaluate, job};
   job->succeeded = tirx_source_process(context, job->driver.input_name, job->driver.input, &action,
                                        tirx_bytes_collect, job->diagnostics);

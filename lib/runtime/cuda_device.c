@@ -25,7 +25,6 @@ typedef struct cuda_device {
 
 typedef struct cuda_module {
   const tirx_program *program;
-  const tirx_plan *plan;
   void *handle;
   void *functions[];
 } cuda_module;
@@ -109,7 +108,7 @@ static tirx_cuda_launch_config configure(const tirx_plan_kernel *kernel, const u
 static tirx_error *prepare_kernel(const cuda_device *gpu, cuda_module *module, uint32_t index,
                                   int64_t *out_resident_clusters) {
   enum { MAX_PORTABLE_CLUSTER_SIZE = 8 };
-  const tirx_plan_kernel *kernel = &module->plan->kernels.items[index];
+  const tirx_plan_kernel *kernel = &module->program->plan->kernels.items[index];
   TIRX_RETURN_IF_ERROR(CHECKED(gpu, "cannot load it", cuModuleGetFunction,
                                &module->functions[index], module->handle, kernel->name));
   void *function = module->functions[index];
@@ -172,7 +171,6 @@ static tirx_error *cuda_load(tirx_device *device, const tirx_program *program,
   if (!module)
     return tirx_error_out_of_memory();
   module->program = program;
-  module->plan = plan;
   out_facts->sm_count = gpu->sm_count;
   tirx_error *error = load_image(gpu, program, &module->handle);
   for (uint32_t index = 0; !error && index < plan->kernels.count; ++index)
@@ -193,7 +191,7 @@ static size_t cuda_parameter_size(tirx_device *device, void *loaded, uint32_t ke
   // The driver answers a question past the last with an error, which compute-sanitizer reports.
   if (program->is_cubin && index > 0 &&
       index == tirx_image_count_cubin_parameters(program->image, program->image_size,
-                                                 module->plan->kernels.items[kernel].name))
+                                                 program->plan->kernels.items[kernel].name))
     return 0;
   size_t offset = 0;
   size_t size = 0;
@@ -215,7 +213,7 @@ static tirx_error *cuda_encode_tensor_map(tirx_device *device, const tirx_tensor
 static tirx_error *cuda_launch(tirx_device *device, void *loaded,
                                const tirx_kernel_launch *launch) {
   const cuda_module *module = loaded;
-  const tirx_plan_kernel *kernel = &module->plan->kernels.items[launch->kernel];
+  const tirx_plan_kernel *kernel = &module->program->plan->kernels.items[launch->kernel];
   tirx_cuda_launch_attribute attribute;
   tirx_cuda_launch_config config = configure(kernel, launch->grid, &attribute);
   config.stream = launch->call->stream;

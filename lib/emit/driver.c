@@ -5,6 +5,7 @@
 #include "emit/backend.h"
 #include "emit/header.h"
 #include "emit/inspection.h"
+#include "emit/schedules.h"
 #include "ir/pass.h"
 #include "runtime/attachment.h"
 
@@ -70,6 +71,11 @@ static MlirWalkResult renew_uses(MlirOperation op, void *user_data) {
   return MlirWalkResultAdvance;
 }
 
+bool tirx_driver_run_pass(tirx_pass *pass, MlirOperation module, const tirx_pass_def *def) {
+  mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
+  return tirx_pass_run_nested(pass, module, def);
+}
+
 static void change_nothing(tirx_run *run) { (void)run; }
 
 static bool run_settle_target(tirx_pass *pass, MlirOperation module) {
@@ -86,7 +92,7 @@ static bool settle_target(tirx_pass *pass, MlirOperation module, const tirx_requ
 }
 
 // `inspection` is NULL unless the stage needs one.
-static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_driver *driver,
+static bool run_passes(tirx_pass *pass, MlirOperation module, tirx_driver *driver,
                        tirx_inspection *inspection) {
   const tirx_request *request = &driver->request;
   progress input = {TIRX_EMIT_TILE, module};
@@ -103,6 +109,11 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_driver 
   if (!settle_target(pass, module, &request->flags) ||
       (inspection && !tirx_inspection_record(inspection, "input")))
     return false;
+  if (request->stage == TIRX_EMIT_SCHEDULES)
+    return input.stage < TIRX_EMIT_NVVM
+               ? tirx_list_schedules(pass, module, driver)
+               : tirx_emit_error(mlirOperationGetLocation(input.witness),
+                                 "no schedule changes the stage 'nvvm'; start from an earlier one");
   for (int i = 0; input.stage < TIRX_EMIT_NVVM && i < TIRX_PASS_COUNT; i++) {
     if (request->pass_stages[i] > request->stage)
       break;
@@ -112,8 +123,7 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, const tirx_driver 
     if (driver->traced_sites && request->pass_stages[i] == TIRX_EMIT_NVVM &&
         !tirx_sites_mark(driver->traced_sites, module))
       return tirx_emit_error(mlirOperationGetLocation(module), "out of memory");
-    mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
-    if (!tirx_pass_run_nested(pass, module, &request->passes[i]))
+    if (!tirx_driver_run_pass(pass, module, &request->passes[i]))
       return false;
     tirx_emit_stage reached = request->pass_stages[i];
     bool ends_stage = i + 1 == TIRX_PASS_COUNT || request->pass_stages[i + 1] != reached;
@@ -187,7 +197,7 @@ static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
   bool is_inspected = tirx_stage_is_inspected(driver->request.stage);
   if (is_inspected ? !inspect(pass, module, driver) : !run_passes(pass, module, driver, NULL))
     return false;
-  if (is_inspected) {
+  if (is_inspected || driver->request.stage == TIRX_EMIT_SCHEDULES) {
     empty_module(module);
   } else if (driver->request.stage > TIRX_EMIT_NVVM) {
     tirx_emit_stage stage = driver->request.stage;
@@ -216,7 +226,7 @@ static MlirLogicalResult drop_remark(MlirDiagnostic diagnostic, void *user_data)
 
 static void prepare(MlirContext context, void *user_data) {
   const tirx_driver *driver = user_data;
-  if (!driver->request.flags.remarks)
+  if (!driver->request.flags.remarks || driver->request.stage == TIRX_EMIT_SCHEDULES)
     mlirContextAttachDiagnosticHandler(context, drop_remark, NULL, NULL);
 }
 

@@ -26,6 +26,9 @@ MlirContext tirx_driver_create_context(void);
 
 tirx_action tirx_driver_action(tirx_driver *driver);
 
+// Runs one pass of a request, inside the action's.
+bool tirx_driver_run_pass(tirx_pass *pass, MlirOperation module, const tirx_pass_def *def);
+
 // tirx_compile, with `traced_sites` as above.
 tirx_compilation *tirx_compile_traced(const char *name, const void *source, size_t source_size,
                                       size_t flag_count, const char *const *flags,

@@ -10,8 +10,8 @@
 #include <string.h>
 
 const char *const tirx_emit_stage_names[TIRX_EMIT_COUNT] = {
-    "tile", "placed", "pipelined", "specialized", "explicit", "nvvm",        "llvm",
-    "ptx",  "cubin",  "sass",      "header",      "report",   "report-json", "html"};
+    "tile",  "placed", "pipelined", "specialized", "explicit", "nvvm",        "llvm", "ptx",
+    "cubin", "sass",   "header",    "schedules",   "report",   "report-json", "html"};
 
 static const struct {
   const tirx_pass_def *pass;
@@ -78,7 +78,8 @@ static bool apply_stage(tirx_request *request, const char *name, tirx_short_text
   return !name ||
          refuse(out_problem,
                 "unknown stage '%.*s' in --emit; use tile, placed, pipelined, specialized, "
-                "explicit, nvvm, llvm, ptx, cubin, sass, header, report, report-json or html",
+                "explicit, nvvm, llvm, ptx, cubin, sass, header, schedules, report, "
+                "report-json or html",
                 MAX_QUOTED, name);
 }
 

@@ -67,7 +67,7 @@ def _compile(name: str, source: bytes, flags: Sequence[str]) -> bytes:
 
 def compile_source(name: str, source: bytes, flags: Sequence[str]) -> tuple[bytes, str]:
     """The output and the diagnostics."""
-    if "--emit=ptx" in flags or "--emit=cubin" in flags:
+    if {"--emit=ptx", "--emit=cubin", "--emit=schedules"}.intersection(flags):
         key = _cache.key_of("compilation", identity(), name, source, *flags)
         entry = _cache.get(key, lambda: _compile(name, source, flags))
     else:  # other stages may quote files that the key does not cover

@@ -2,8 +2,10 @@
 
 import contextlib
 import ctypes
+import dataclasses
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,10 @@ from tirx import _launch, _runtime
 from tirx._arrays import DTYPE_NAMES, Array
 from tirx._runtime import ELEMENT_SIZES, Device, Executable, View
 
-Outputs = list[NDArray[Any]]
-
 # Those of tirx-run's --expect.
 _TOLERANCES = {"f64": 1e-12, "f32": 2e-5, "f16": 3e-3, "bf16": 1.5e-2}
 _FP8_TOLERANCE = 0.125
+_CHUNK = 1 << 16  # elements, which stay in the CPU's cache while they are decoded
 _POISON = 0xFF  # a NaN in every float type
 
 
@@ -41,11 +42,36 @@ def _decode(bits: NDArray[Any], element: str) -> NDArray[Any]:
     return bits.view(DTYPE_NAMES[element])
 
 
-def _elements(memory: NDArray[np.uint8], view: View) -> NDArray[Any]:
-    size = ELEMENT_SIZES[view.element]
-    strides = [stride * size for stride in view.strides]
-    bits = np.lib.stride_tricks.as_strided(memory.view(f"u{size}"), view.shape, strides)
-    return _decode(bits.copy(), view.element)
+@dataclasses.dataclass
+class Output:
+    """An array as its bits. Right candidates have few that differ, and only those are decoded."""
+
+    bits: NDArray[Any]
+    element: str
+
+    @classmethod
+    def of(cls, memory: NDArray[np.uint8], view: View) -> "Output":
+        size = ELEMENT_SIZES[view.element]
+        strides = [stride * size for stride in view.strides]
+        bits = np.lib.stride_tricks.as_strided(memory.view(f"u{size}"), view.shape, strides)
+        return cls(np.require(bits, requirements="C"), view.element)
+
+    def chunks(self) -> Iterator[NDArray[Any]]:
+        flat = self.bits.reshape(-1)
+        return (flat[start : start + _CHUNK] for start in range(0, flat.size, _CHUNK))
+
+    @functools.cached_property
+    def norm(self) -> float:
+        """Of the finite elements."""
+        decoded = (_decode(chunk, self.element) for chunk in self.chunks())
+        return math.sqrt(sum(_squares(values[np.isfinite(values)]) for values in decoded))
+
+
+Outputs = list[Output]
+
+
+def _squares(values: NDArray[Any]) -> float:
+    return float(np.square(values, dtype=np.float64).sum())
 
 
 def _download(array: Array) -> NDArray[np.uint8]:
@@ -58,25 +84,37 @@ def _download(array: Array) -> NDArray[np.uint8]:
     return memory
 
 
-def to_numpy(array: Array) -> NDArray[Any]:
+def output_of(array: Array) -> Output:
     if min(array.strides, default=0) < 0:
         raise ValueError("expected an array without negative strides")
-    return _elements(_download(array), array.view)
+    return Output.of(_download(array), array.view)
+
+
+def to_numpy(array: Array) -> NDArray[Any]:
+    output = output_of(array)
+    return _decode(output.bits, output.element)
+
+
+def _relative_error(actual: Output, expected: Output) -> float:
+    squares = 0.0
+    for got, wanted in zip(actual.chunks(), expected.chunks(), strict=True):
+        differing = np.flatnonzero(got != wanted) if actual.element == expected.element else ...
+        got = _decode(got[differing], actual.element)
+        wanted = _decode(wanted[differing], expected.element)
+        exact = ~np.isfinite(got) | ~np.isfinite(wanted) | (got.dtype.kind != "f")
+        if not np.array_equal(got[exact], wanted[exact], equal_nan=True):
+            return math.inf
+        squares += _squares(got[~exact] - wanted[~exact].astype(np.float64))
+    if not squares:
+        return 0.0
+    return math.sqrt(squares) / expected.norm if expected.norm else math.inf
 
 
 def difference(actual: Outputs, expected: Outputs) -> float:
     """The largest relative error of an output; infinite if integers, NaNs or shapes differ."""
-    if [each.shape for each in actual] != [each.shape for each in expected]:
+    if [each.bits.shape for each in actual] != [each.bits.shape for each in expected]:
         return math.inf
-    errors = [0.0]
-    for got, wanted in zip(actual, expected, strict=True):
-        exact = ~np.isfinite(got) | ~np.isfinite(wanted) | (got.dtype.kind != "f")
-        if not np.array_equal(got[exact], wanted[exact], equal_nan=True):
-            return math.inf
-        rest = wanted[~exact].astype(np.float64)
-        error, norm = np.linalg.norm(got[~exact] - rest), np.linalg.norm(rest)
-        errors.append(float(error / norm) if norm else math.inf if error else 0.0)
-    return max(errors)
+    return max(map(_relative_error, actual, expected), default=0.0)
 
 
 class Bench(contextlib.ExitStack):
@@ -86,6 +124,7 @@ class Bench(contextlib.ExitStack):
         super().__init__()
         self._device, self._names, self._values = device, names, values
         self._blocks: dict[object, tuple[int, int]] = {}
+        self._poison = functools.cache(lambda size: np.full(size, _POISON, np.uint8))
         for value in values:
             if isinstance(value, Array) and value.gpu is not None:
                 device.synchronize(value.framework.stream(value.gpu) or 0)
@@ -116,7 +155,7 @@ class Bench(contextlib.ExitStack):
         results = []
         for result, shape in zip(image.results, shapes, strict=True):
             size = math.prod(shape) * ELEMENT_SIZES[result.element]
-            address = self._upload(result.name, np.full(size, _POISON, np.uint8))
+            address = self._upload(result.name, self._poison(size))
             strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
             results.append((View(address, result.element, shape, strides), size))
         workspace = self._block("workspace", workspace_size)
@@ -132,5 +171,5 @@ class Bench(contextlib.ExitStack):
         for view, size in results + written:
             memory = np.empty(size, np.uint8)
             self._device.read(view.address, memory.ctypes.data, size)
-            outputs.append(_elements(memory, view))
+            outputs.append(Output.of(memory, view))
         return outputs, launch

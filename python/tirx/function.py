@@ -220,9 +220,7 @@ class Program(Launchable):
     def _compile(
         self, stage: str, default_arch: str | None, arch: str | None = None, assume: str = ""
     ) -> bytes:
-        schedule = self.options.get("schedule")
-        if isinstance(schedule, Mapping):
-            schedule = ",".join(f"{k.replace('_', '-')}={_word(v)}" for k, v in schedule.items())
+        schedule = schedule_text(self.options.get("schedule"))
         arch = arch or self.options.get("arch")
         given = {"emit": stage, "arch": arch, "default-arch": None if arch else default_arch}
         given |= {"schedule": schedule, "entry": self.options.get("entry"), "assume": assume}
@@ -274,6 +272,12 @@ def _word(value: object) -> str:
     if isinstance(value, tuple | list):
         return "x".join(map(str, value))
     return str(int(value) if isinstance(value, bool) else value)
+
+
+def schedule_text(schedule: str | Mapping[str, object] | None) -> str | None:
+    if not isinstance(schedule, Mapping):
+        return schedule
+    return ",".join(f"{key.replace('_', '-')}={_word(value)}" for key, value in schedule.items())
 
 
 class Function(Launchable):

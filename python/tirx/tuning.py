@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import os
+import random
 import statistics
 import sys
 import warnings
@@ -14,13 +15,16 @@ from tirx import _arrays, _cache, _compiler, _driver
 from tirx._arrays import Array
 from tirx._runtime import Device, Executable
 from tirx.errors import ArgumentError, CompileError, CompileWarning, Error
-from tirx.function import REQUIRED, Launchable, Options, Program, key_of, type_of
+from tirx.function import REQUIRED, Launchable, Options, Program, key_of, schedule_text, type_of
 
 if TYPE_CHECKING:
     from tirx._trials import Outputs
 
 RECORD_VERSION = 1
-_ROUNDS = 15
+_ROUNDS, _FINAL_ROUNDS, _FINALISTS = 9, 40, 4
+_MARGIN = 0.005  # By which a candidate must beat the first, which is usually the default.
+
+Candidate = Mapping[str, Any]
 
 
 @dataclasses.dataclass
@@ -39,19 +43,19 @@ class Tuned(Launchable):
     def __init__(
         self,
         target: Launchable,
-        candidates: Sequence[Mapping[str, Any]],
+        candidates: Sequence[Candidate] | None,
         reference: Callable[..., Any] | None,
         tolerance: float | None,
         progress: bool,
     ) -> None:
-        tuned = {name for candidate in candidates for name in candidate} - {"schedule"}
+        tuned = {name for candidate in candidates or [] for name in candidate} - {"schedule"}
         constants = {p.name: p.default for p in target.parameters if p.kind == "constant"}
-        if not candidates:
+        if candidates is not None and not candidates:
             raise ValueError("autotune needs at least one candidate")
         for name in sorted(tuned):
             if name not in constants:
                 raise ArgumentError(f"'{name}' is not 'schedule' or a constant of '{target.name}'")
-            if constants[name] is REQUIRED and not all(name in each for each in candidates):
+            if constants[name] is REQUIRED and not all(name in each for each in candidates or []):
                 raise ArgumentError(f"'{name}' has no default, so every candidate must give it")
         parameters = [
             parameter._replace(kind="shaped") if parameter.kind == "value" else parameter
@@ -59,7 +63,7 @@ class Tuned(Launchable):
             if parameter.name not in tuned
         ]
         super().__init__(target.name, parameters, target.options)
-        self._target, self._candidates = target, [dict(each) for each in candidates]
+        self._target, self._candidates = target, candidates and [dict(each) for each in candidates]
         self._reference, self._tolerance, self._progress = reference, tolerance, progress
         self._choices: dict[object, tuple[Program, list[Trial]]] = {}
         self._variant = functools.cache(self._make_variant)
@@ -72,18 +76,25 @@ class Tuned(Launchable):
         """The record behind the choice for this call, in the candidates' order."""
         return self._choice(self._bind(arguments, keywords))[1]
 
-    def _make_variant(self, index: int) -> Launchable:
-        schedule = self._candidates[index].get("schedule")
+    def _make_variant(self, schedule: str | None) -> Launchable:
         return self._target if schedule is None else self._target.with_options(schedule=schedule)
 
-    def _complete(self, index: int, values: Sequence[Any]) -> list[Any]:
+    def _complete(self, candidate: Candidate, values: Sequence[Any]) -> list[Any]:
         """The target's values under a candidate."""
         given = dict(zip((each.name for each in self.parameters), values, strict=True))
-        given = self._candidates[index] | given
+        given = {**candidate, **given}
         return [given.get(each.name, each.default) for each in self._target.parameters]
 
-    def _program(self, index: int, values: Sequence[Any]) -> Program:
-        return self._variant(index)._choose(self._complete(index, values))
+    def _program(self, candidate: Candidate, values: Sequence[Any]) -> Program:
+        variant = self._variant(schedule_text(candidate.get("schedule")))
+        return variant._choose(self._complete(candidate, values))
+
+    def _propose(self, device: Device, values: Sequence[Any]) -> list[Candidate]:
+        """The compiler's own candidates. The first is the target as it is."""
+        program = self._program({}, values)
+        with warnings.catch_warnings(action="ignore", category=CompileWarning):
+            schedules = program.emit("schedules", program._image_for(device)[0].arch)
+        return [{}, *({"schedule": each} for each in schedules.splitlines()[1:])]
 
     def _passed(self, values: Sequence[Any]) -> list[int]:
         is_fixed = isinstance(self._target, Program)
@@ -93,35 +104,44 @@ class Tuned(Launchable):
         return self._choice(values)[0]
 
     def _choose_without_running(self, values: Sequence[Any]) -> Program:
-        for index in range(len(self._candidates) - 1):
+        *others, last = self._candidates or [{}]
+        for candidate in others:
             try:
-                return self._program(index, values)
+                return self._program(candidate, values)
             except CompileError:
                 continue
-        return self._program(len(self._candidates) - 1, values)
+        return self._program(last, values)
 
     def _choice(self, values: Sequence[Any]) -> tuple[Program, list[Trial]]:
         _, passed, gpu = self._operands(values)
         key = gpu, key_of(self.parameters, tuple(map(type_of, self.parameters, values)))
         if key not in self._choices:
             device = self._open(gpu)
+            candidates = self._candidates or self._propose(device, values)
             record = _cache.get(
-                self._record_key(device, values, passed), lambda: self._tune(device, gpu, values)
+                self._record_key(candidates, device, values, passed),
+                lambda: self._tune(candidates, device, gpu, values),
             )
             trials = [Trial(**each) for each in json.loads(record)["trials"]]
             index = next(index for index, trial in enumerate(trials) if trial.is_chosen)
-            self._choices.setdefault(key, (self._program(index, values), trials))
+            self._choices.setdefault(key, (self._program(candidates[index], values), trials))
         return self._choices[key]
 
-    def _record_key(self, device: Device, values: Sequence[Any], passed: Sequence[Any]) -> str:
+    def _record_key(
+        self,
+        candidates: Sequence[Candidate],
+        device: Device,
+        values: Sequence[Any],
+        passed: Sequence[Any],
+    ) -> str:
         parts: list[str | bytes] = [f"tuning {RECORD_VERSION}", _compiler.identity(), device.name]
         parts += [repr((a.element, a.shape, a.unit_axis)) for a in passed if isinstance(a, Array)]
         reference = getattr(self._reference, "__qualname__", self._reference is not None)
         parts.append(repr((sorted(self.options.items()), self._tolerance, reference)))
-        for index, candidate in enumerate(self._candidates):
+        for candidate in candidates:
             parts.append(repr(candidate.get("schedule")))
             try:
-                parts.append(self._target._source_for(self._complete(index, values)))
+                parts.append(self._target._source_for(self._complete(candidate, values)))
             except CompileError as error:
                 parts.append(str(error))
         return _cache.key_of(*parts)
@@ -130,14 +150,20 @@ class Tuned(Launchable):
         if self._progress:
             print(f"tirx: tuning {self.name}: {text}", file=sys.stderr, flush=True)
 
-    def _tune(self, device: Device, gpu: int | None, values: Sequence[Any]) -> bytes:
+    def _tune(
+        self,
+        candidates: Sequence[Candidate],
+        device: Device,
+        gpu: int | None,
+        values: Sequence[Any],
+    ) -> bytes:
         from tirx import _trials
 
         trials = [
             Trial(" ".join(f"{name}={value}" for name, value in each.items()) or "default")
-            for each in self._candidates
+            for each in candidates
         ]
-        programs = self._compile_all(device, values, trials)
+        programs = self._compile_all(candidates, device, values, trials)
         names, passed, _ = self._operands(values)
         with _trials.Bench(device, names, passed) as bench:
             # Each group of candidates that agree, with the outputs of its first.
@@ -166,25 +192,26 @@ class Tuned(Launchable):
             if failures and not launches and all(isinstance(e, ArgumentError) for e in failures):
                 raise failures[0]
             right = self._judge([members for _, members in groups], trials)
-            if gpu is not None:
-                with _driver.stopwatch(gpu) as measure:
-                    # Rounds interleave the candidates, so that a drifting clock favours none.
-                    rounds = [[measure(launches[i]) for i in right] for _ in range(_ROUNDS)]
-                for index, times in zip(right, zip(*rounds, strict=True), strict=True):
-                    trials[index].microseconds = statistics.median(times)
-        min((trials[i] for i in right), key=lambda each: each.microseconds or 0).is_chosen = True
+            chosen = (
+                right[0] if gpu is None else _race(gpu, {i: launches[i] for i in right}, trials)
+            )
+        trials[chosen].is_chosen = True
         for trial in trials:
             self._say(_describe(trial))
         record = {"version": RECORD_VERSION, "trials": list(map(dataclasses.asdict, trials))}
         return json.dumps(record).encode()
 
     def _compile_all(
-        self, device: Device, values: Sequence[Any], trials: list[Trial]
+        self,
+        candidates: Sequence[Candidate],
+        device: Device,
+        values: Sequence[Any],
+        trials: list[Trial],
     ) -> dict[int, Program]:
         from concurrent.futures import ThreadPoolExecutor, as_completed
 
         def compile_one(index: int) -> Program:
-            program = self._program(index, values)
+            program = self._program(candidates[index], values)
             program._image_for(device)
             return program
 
@@ -212,7 +239,7 @@ class Tuned(Launchable):
             array = _arrays.read(each)
             if not isinstance(array, Array):
                 raise TypeError(f"the reference must return arrays, not {type(each).__name__}")
-            expected.append(_trials.to_numpy(array))
+            expected.append(_trials.output_of(array))
         return expected
 
     def _judge(self, groups: list[list[int]], trials: list[Trial]) -> list[int]:
@@ -230,6 +257,30 @@ class Tuned(Launchable):
         return right
 
 
+def _race(gpu: int, launches: Mapping[int, Callable[[], None]], trials: list[Trial]) -> int:
+    """Gives the trials their times, and returns the winner."""
+    medians: dict[int, float] = {}
+    shuffler, first = random.Random(0), min(launches)
+    with _driver.stopwatch(gpu) as measure:
+
+        def run(entrants: list[int], rounds: int) -> None:
+            # In changing order, so that neither a drifting clock nor a hot predecessor favours any.
+            times: dict[int, list[float]] = {index: [] for index in entrants}
+            for _ in range(rounds):
+                for index in shuffler.sample(entrants, len(entrants)):
+                    times[index].append(measure(launches[index]))
+            medians.update({index: statistics.median(each) for index, each in times.items()})
+
+        run(list(launches), _ROUNDS)
+        # The best of many short timings is partly luck, so the final starts afresh.
+        finalists = sorted({first, *sorted(medians, key=medians.__getitem__)[:_FINALISTS]})
+        if len(finalists) > 1:
+            run(finalists, _FINAL_ROUNDS)
+    for index, median in medians.items():
+        trials[index].microseconds = median
+    return min(finalists, key=lambda index: medians[index] * (1 + _MARGIN * (index != first)))
+
+
 def _describe(trial: Trial) -> str:
     if trial.problem:
         return f"{trial.candidate}: dropped: {trial.problem.splitlines()[0]}"
@@ -239,7 +290,7 @@ def _describe(trial: Trial) -> str:
 
 def autotune(
     function: Launchable,
-    candidates: Sequence[Mapping[str, Any]],
+    candidates: Sequence[Candidate] | None = None,
     *,
     reference: Callable[..., Any] | None = None,
     tolerance: float | None = None,
@@ -247,8 +298,9 @@ def autotune(
 ) -> Tuned:
     """Runs the fastest right candidate, which it finds at the first call with each set of shapes.
 
-    A candidate gives a "schedule", constants of `function`, or both. `reference` takes a call's
-    arrays and scalars, and returns the results and then what the written arguments should hold.
+    A candidate gives a "schedule", constants of `function`, or both. Without candidates, the
+    compiler proposes schedules. `reference` takes a call's arrays and scalars, and returns the
+    results and then what the written arguments should hold.
     """
     if not isinstance(function, Launchable) or isinstance(function, Tuned):
         raise TypeError(f"expected a kernel or a compiled program, got {function!r}")

@@ -5,10 +5,10 @@ import threading
 
 import numpy as np
 import pytest
-from samples import make_axpy
+from samples import make_axpy, matmul_source
 
 import tirx
-from tirx import _compiler, _trials, tuning
+from tirx import _arrays, _compiler, _trials, tuning
 
 X = np.arange(300, dtype=np.float32)
 WRONG, REFUSED = {"wrong": True}, {"schedule": "colour=red"}
@@ -96,9 +96,31 @@ def test_candidates_compile_at_the_same_time(monkeypatch):
 
 def test_differences():
     def between(actual, expected):
-        return _trials.difference([np.array(actual)], [np.array(expected)])
+        outputs = ([_trials.output_of(_arrays.read(np.array(each)))] for each in (actual, expected))
+        return _trials.difference(*outputs)
 
     assert between([3.0, 4.5, np.nan, np.inf], [3.0, 4.0, np.nan, np.inf]) == pytest.approx(0.1)
     assert between([0.0], [0.0]) == between(1, 1) == 0
     for actual, expected in [([np.nan], [1.0]), ([1e-9], [0.0]), ([10**9], [10**9 + 1]), ([1], 1)]:
         assert between(actual, expected) == np.inf
+    many = np.ones(3 * _trials._CHUNK)
+    assert between(np.append(many[1:], 3), many) == pytest.approx(2 / np.sqrt(many.size))
+    assert between(np.float16([1, 2.5]), [1.0, 2.0]) == pytest.approx(0.5 / np.sqrt(5))
+
+
+def test_the_compiler_proposes_schedules_that_are_right_and_keep_fixed_keys():
+    matmul = tirx.compile(matmul_source(), arch="sm_90a", schedule="tile=64x64x64,copy=tma")
+    tuned = tirx.autotune(matmul, reference=lambda a, b: a @ b, progress=False)
+    a = np.random.default_rng(0).integers(-2, 3, (128, 128)).astype(np.float16)
+    np.testing.assert_array_equal(tuned(a, a), a @ a)
+    default, *others = trials = tuned.trials(a, a)
+    assert default.candidate == "default"
+    assert not any(trial.problem for trial in trials)
+    assert all("tile=64x64x64,copy=tma" in trial.candidate for trial in others)
+    assert any("cluster=2x1" in trial.candidate for trial in others)
+
+
+def test_a_kernel_without_candidates_is_tuned_too():
+    assert not any(problems(tune(None)))
+    with pytest.raises(ValueError, match="at least one"):
+        tune([])

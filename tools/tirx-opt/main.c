@@ -112,7 +112,7 @@ int tirx_opt_main(int argc, char **argv) {
       [EMIT] =
           {"emit", "stage",
            "Compile to tile, placed, pipelined, specialized, explicit, nvvm, llvm, ptx, cubin, "
-           "sass, header, report, report-json or html"},
+           "sass, header, schedules, report, report-json or html"},
       [ARCH] = {"arch", "name", "sm_100a (the default) or sm_90a"},
       [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
       [SCHEDULE] =

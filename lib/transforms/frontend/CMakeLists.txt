@@ -1,5 +1,5 @@
 add_library(tirx_frontend STATIC
-  conventions.c decompose.c limits.c narrow_products.c sizes.c tensor_builder.c torch_ops.c
+  alternatives.c conventions.c decompose.c limits.c narrow_products.c sizes.c tensor_builder.c torch_ops.c
   formula.c formula_code.c stream.c stream_body.c stream_bounds.c stream_keys.c stream_launch.c
   constant_masks.c dynamic_shapes.c stream_sums.c subscripts.c torch_attention.c trace.c
   buffers.c folds.c fuse.c generic.c groups.c kernel.c kernel_body.c launches.c normalize.c scalar_code.c tile.c

@@ -97,6 +97,8 @@ typedef enum {
   TIRX_KERNEL_ROWS,        // Sums over rows, and members that use them all along the row.
 } tirx_kernel_kind;
 
+typedef struct tirx_alternatives tirx_alternatives;
+
 // What the user asked for; 0 where the cost model chooses.
 typedef struct {
   int64_t m, n, k;
@@ -104,6 +106,7 @@ typedef struct {
   int64_t consumers;
   int64_t warps, thread_elements; // Of kernels without products.
   bool allows_tf32;
+  tirx_alternatives *alternatives; // If set, it collects the tiles that are weighed.
 } tirx_tile_request;
 
 typedef struct {

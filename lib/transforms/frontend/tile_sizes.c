@@ -1,6 +1,6 @@
 // Chooses the tiles of contractions, by a cost model.
 #include "analysis/products.h"
-#include "transforms/frontend/kernel.h"
+#include "transforms/frontend/alternatives.h"
 
 #include <math.h>
 
@@ -167,6 +167,8 @@ static void search_tiles(const tirx_target *target, int64_t consumers, int64_t p
       trial.axes[trial.m].tile = tirx_round_up(rows[i], row_unit);
       trial.axes[trial.n].tile = columns[j];
       trial.parts = parts ? parts : tirx_kernel_parts_for(&trial, target->sm_count);
+      if (is_candidate(target, &trial))
+        tirx_note_alternative(&trial, estimate_cycles(target, &trial));
       // Where none is a candidate, the last and smallest stays.
       if (!is_candidate(target, best) ||
           (is_candidate(target, &trial) &&

@@ -198,9 +198,10 @@ static void declare_kernel(tirx_host_writer *writer, const tirx_host_kernel *ker
       [TIRX_HOST_ROLE] = "role", [TIRX_HOST_SHARED] = "shared", [TIRX_HOST_TMEM] = "tmem"};
   int name_length = (int)kernel->name.length;
   tirx_host_print(
-      writer, "kernel %.*s block [%" PRId64 " 1 1] cluster [%" PRId64 " 1 1] shared %" PRId64 "\n",
+      writer,
+      "kernel %.*s block [%" PRId64 " 1 1] cluster [%" PRId64 " 1 1] shared %" PRId64 "%s\n",
       name_length, kernel->name.data, kernel->threads, tirx_cluster_of(kernel->launch).size,
-      kernel->shared_bytes);
+      kernel->shared_bytes, kernel->waits ? " waits" : "");
   for (size_t index = 0; index < kernel->label_count; ++index) {
     const tirx_host_label *label = &kernel->labels[index];
     tirx_host_print(writer, "%s %.*s %s %" PRId64 " %" PRId64, keywords[label->kind], name_length,
@@ -398,8 +399,12 @@ MlirAttribute tirx_host_plan(tirx_run *run, MlirOperation function, const tirx_h
   name_results(&host);
   name_workspaces(&host);
   write_block(&host, body);
-  if (constants->data.ptr || writer->has_floats) // The version is the earliest that can say it all.
-    writer->text.items[strlen("tirx-plan ")] = '2';
+  char *version = &writer->text.items[strlen("tirx-plan ")]; // The earliest that can say it all.
+  if (constants->data.ptr || writer->has_floats)
+    *version = '2';
+  for (size_t index = 0; index < kernel_count; ++index)
+    if (kernels[index].waits)
+      *version = '3';
   return mlirStringAttrGet(run->context,
                            mlirStringRefCreate(writer->text.items, (size_t)writer->text.count));
 }

@@ -42,6 +42,7 @@ typedef struct tirx_host_kernel {
   MlirOperation launch;
   MlirStringRef name; ///< in the PTX
   bool is_repeat;     ///< an earlier launch has the same kernel
+  bool waits;         ///< for earlier kernels, so that it may start before they end
   int64_t threads;
   int64_t shared_bytes; ///< dynamic
   const tirx_host_parameter *parameters;

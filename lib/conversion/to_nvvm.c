@@ -33,6 +33,7 @@ typedef struct {
   tirx_run *run;
   tirx_map symbols; // The name attributes that are taken.
   tirx_map kernels; // The first tirx_host_kernel with each fingerprint.
+  bool is_chain;    // A call may launch several kernels.
 } outliner;
 
 // A PTX identifier that no other symbol has.
@@ -112,9 +113,11 @@ static tirx_host_label label_of(MlirOperation op) {
 }
 
 static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const char *name,
-                                    tirx_host_kernel *out_kernel) {
+                                    bool is_chained, tirx_host_kernel *out_kernel) {
   check_launch(run, launch);
   tirx_kernel k = {.run = run, .launch = launch, .cluster = tirx_cluster_of(launch)};
+  k.must_wait = is_chained;
+  k.end_of_setup = tirx_end_of_setup(&k);
   start_kernel(&k, name);
   tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
   tirx_open_stamps(&k, &b);
@@ -125,6 +128,8 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
     tirx_allocate_tensor_memory(&k, &b);
   tirx_lower_block(&k, &b, tirx_body(launch, 0));
   b.location = mlirOperationGetLocation(launch);
+  if (k.must_wait)
+    tirx_await_earlier_kernels(&k, &b);
   if (has_tensor_memory)
     tirx_free_tensor_memory(&k, &b);
   tirx_close_stamps(&k, &b);
@@ -138,6 +143,7 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
       TIRX_PUSH(run->arena, &labels, label_of(*op));
   *out_kernel = (tirx_host_kernel){.launch = launch,
                                    .name = tirx_string(tirx_text(k.function, "sym_name")),
+                                   .waits = is_chained,
                                    .threads = (int64_t)k.team.warps * TIRX_WARP_LANES,
                                    .shared_bytes = k.shared_end,
                                    .parameters = k.parameters.items,
@@ -163,7 +169,7 @@ static void outline(tirx_run *scratch, void *user_data) {
   tirx_host_kernel *kernel = ((outlining *)user_data)->kernel;
   tirx_arena *arena = o->run->arena;
   MlirOperation function =
-      convert_launch(scratch, kernel->launch, kernel_name(o, kernel->launch), kernel);
+      convert_launch(scratch, kernel->launch, kernel_name(o, kernel->launch), o->is_chain, kernel);
   kernel->parameters =
       copy_items(arena, kernel->parameters, kernel->parameter_count, sizeof *kernel->parameters);
   kernel->labels = copy_items(arena, kernel->labels, kernel->label_count, sizeof *kernel->labels);
@@ -207,6 +213,8 @@ static void convert_module(tirx_run *run) {
                                       TIRX_SHARED_POINTER, mlirAttributeGetNull()),
                    "alignment", SHARED_ALIGNMENT);
   tirx_ops launches = tirx_collect(run->arena, host, "tile.launch");
+  TIRX_EACH (launch, launches)
+    o.is_chain = o.is_chain || tirx_precedes_launch(run->arena, *launch);
   tirx_host_kernel *kernels = TIRX_NEW(run->arena, tirx_host_kernel, launches.count);
   for (intptr_t i = 0; i < launches.count; ++i) {
     kernels[i].launch = launches.items[i];

@@ -214,8 +214,11 @@ static tirx_error *cuda_launch(tirx_device *device, void *loaded,
                                const tirx_kernel_launch *launch) {
   const cuda_module *module = loaded;
   const tirx_plan_kernel *kernel = &module->program->plan->kernels.items[launch->kernel];
-  tirx_cuda_launch_attribute attribute;
-  tirx_cuda_launch_config config = configure(kernel, launch->grid, &attribute);
+  tirx_cuda_launch_attribute attributes[2];
+  tirx_cuda_launch_config config = configure(kernel, launch->grid, attributes);
+  if (launch->is_dependent)
+    attributes[config.attribute_count++] = (tirx_cuda_launch_attribute){
+        .id = TIRX_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .may_overlap = 1};
   config.stream = launch->call->stream;
   return tirx_error_within(CHECKED(as_cuda(device), "cannot launch it", cuLaunchKernelEx, &config,
                                    module->functions[launch->kernel], launch->parameters, NULL),

@@ -16,12 +16,16 @@ enum {
   TIRX_CU_JIT_ERROR_LOG_BUFFER = 5,
   TIRX_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
   TIRX_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
+  TIRX_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
 };
 
-/// CUlaunchAttribute, as a cluster's dimensions.
+/// CUlaunchAttribute.
 typedef struct tirx_cuda_launch_attribute {
   uint64_t id;
-  uint32_t cluster[3];
+  union {
+    uint32_t cluster[3];
+    int may_overlap;
+  };
   char unused[52];
 } tirx_cuda_launch_attribute;
 

@@ -9,6 +9,7 @@
 typedef struct tirx_kernel_launch {
   uint32_t kernel; ///< an index into the plan's kernels
   uint32_t grid[3];
+  bool is_dependent;     ///< may start before the launch before it has ended
   void **parameters;     ///< one pointer for each, to as many bytes as the kernel declares
   const tirx_call *call; ///< that it belongs to
 } tirx_kernel_launch;

@@ -20,7 +20,7 @@
 #define TIRX_PLAN_SYMBOL "tirx_plan"
 
 enum {
-  TIRX_PLAN_VERSION = 2,
+  TIRX_PLAN_VERSION = 3,
   TIRX_PLAN_MAX_BYTES = 16 << 20,
   TIRX_PLAN_MAX_NESTING = 256,
   TIRX_PLAN_MAX_LAUNCH_PARAMETERS = 1024,
@@ -137,6 +137,7 @@ typedef struct tirx_plan_kernel {
   uint32_t block[3];
   uint32_t cluster[3];
   uint32_t shared_bytes;
+  bool waits; ///< executes griddepcontrol.wait before it touches global memory
 } tirx_plan_kernel;
 
 #define TIRX_PLAN_LIST(type)                                                                       \

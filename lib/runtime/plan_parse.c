@@ -11,6 +11,7 @@ typedef struct plan_parser {
   tirx_plan *plan;
   uint32_t open_branches[TIRX_PLAN_MAX_NESTING]; ///< each an `if` or `else` statement
   int depth;
+  int version;
 } plan_parser;
 
 static void *with_room(tirx_plan_reader *reader, void *items, uint32_t count, uint32_t *capacity,
@@ -172,6 +173,9 @@ static void parse_kernel(plan_parser *parser) {
     tirx_plan_reader_fail(reader, "a cluster has at most %d blocks", MAX_CLUSTER_BLOCKS);
   tirx_plan_reader_expect(reader, "shared");
   kernel.shared_bytes = (uint32_t)tirx_plan_reader_integer(reader, 0, INT32_MAX);
+  kernel.waits = tirx_plan_reader_accept(reader, "waits");
+  if (kernel.waits && parser->version < 3)
+    tirx_plan_reader_fail(reader, "'waits' needs a plan of version 3");
   tirx_plan_reader_define(
       reader, (tirx_plan_name){kernel.name, TIRX_PLAN_NAME_KERNEL, parser->plan->kernels.count});
   APPEND(parser, parser->plan->kernels, kernel);
@@ -464,15 +468,17 @@ static void parse_line(plan_parser *parser) {
   tirx_plan_reader_fail(parser->reader, "'%.80s' is not a statement", parser->reader->word);
 }
 
-static void parse_header(tirx_plan_reader *reader, tirx_plan *plan) {
+static void parse_header(plan_parser *parser) {
+  tirx_plan_reader *reader = parser->reader;
+  tirx_plan *plan = parser->plan;
   tirx_plan_reader_next_line(reader);
   tirx_plan_reader_expect(reader, "tirx-plan");
-  int version = (int)tirx_plan_reader_integer(reader, 1, INT32_MAX);
-  if (version > TIRX_PLAN_VERSION)
+  parser->version = (int)tirx_plan_reader_integer(reader, 1, INT32_MAX);
+  if (parser->version > TIRX_PLAN_VERSION)
     tirx_plan_reader_fail(reader,
                           "the plan has version %d, and this runtime reads up to version %d; "
                           "update the runtime, or compile the program again",
-                          version, TIRX_PLAN_VERSION);
+                          parser->version, TIRX_PLAN_VERSION);
   tirx_plan_reader_next_line(reader);
   tirx_plan_reader_expect(reader, "target");
   plan->target = tirx_plan_reader_word(reader, "an architecture");
@@ -501,7 +507,7 @@ tirx_error *tirx_plan_parse(const char *text, size_t size, tirx_plan **out_plan)
 
   tirx_plan_reader reader = tirx_plan_reader_start(text, size, plan->words);
   plan_parser parser = {.reader = &reader, .plan = plan};
-  parse_header(&reader, plan);
+  parse_header(&parser);
   while (tirx_plan_reader_next_line(&reader))
     parse_line(&parser);
   if (parser.depth)

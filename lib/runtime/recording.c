@@ -78,6 +78,9 @@ tirx_error *tirx_recording_fill(tirx_recording *recording, const tirx_recording_
     }
     *current = (step){&plan->kernels.items[effect->subject],
                       {.kernel = effect->subject, .parameters = next.pointer}};
+    // Only kernels of one call overlap, so the call as a whole keeps its place in the stream.
+    current->launch.is_dependent =
+        current->kernel->waits && current != recording->steps && current[-1].kernel;
     for (int axis = 0; axis < 3; ++axis)
       current->launch.grid[axis] = (uint32_t)slots[effect->operands[axis]].value;
     for (uint32_t index = 0; index < effect->parameter_count; ++index)

@@ -323,7 +323,8 @@ static tirx_error *simulated_launch(tirx_device *device, void *loaded,
                            .parameter_bytes = code->parameter_bytes,
                            .labels = labels,
                            .label_count = collect_labels(module->plan, launch->kernel, labels),
-                           .sm_count = module->sm_count};
+                           .sm_count = module->sm_count,
+                           .is_dependent = launch->is_dependent};
     memcpy(run.grid, launch->grid, sizeof run.grid);
     memcpy(run.block, kernel->block, sizeof run.block);
     if (kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2] > 1)

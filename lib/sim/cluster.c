@@ -114,6 +114,7 @@ sim_cluster *sim_cluster_create(sim_run *run, uint32_t index, uint32_t slot) {
   cluster->index = index;
   cluster->slot = slot;
   cluster->agent_count = 1;
+  cluster->earlier_grid_agent = sim_new_agents(cluster, run->launch->is_dependent);
   sim_cluster_position(run, index, cluster->position);
   cluster->live_warps = cluster->warp_count = run->cluster_size * run->cta_warps;
   cluster->ctas = sim_allocate(heap, run->cluster_size * sizeof *cluster->ctas);

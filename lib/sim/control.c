@@ -114,9 +114,9 @@ sim_handler *sim_decode_control(sim_decoder *decoder) {
     sim_need_type(decoder, "u32");
     sim_need_operands(decoder, "s");
     return sim_do_nothing;
-  case GRIDDEPCONTROL: // the launch before has ended
-    sim_need_choice(decoder, "launch_dependents|wait");
-    return sim_do_nothing;
+  case GRIDDEPCONTROL: // a dependent launch is checked as if it started with the one before
+    return sim_need_choice(decoder, "launch_dependents|wait") ? sim_await_earlier_grid
+                                                              : sim_do_nothing;
   default:
     sim_take_space(decoder);
     sim_take_cache_hints(decoder);

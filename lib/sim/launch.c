@@ -214,6 +214,7 @@ static void run_grid(sim_run *run) {
     else
       residents[started] = residents[--count];
   }
+  sim_check_earlier_grid_awaited(run);
 }
 
 static bool run_guarded(sim_run *run) {

@@ -172,6 +172,7 @@ struct sim_cluster {
   sim_warp *warps;
   uint32_t warp_count, live_warps;
   uint32_t agent_count, now;
+  uint32_t earlier_grid_agent; // of a dependent launch; its one event is its completion
   sim_ledger ledger;
   sim_signal *signals;
   uint32_t signal_count;
@@ -205,7 +206,8 @@ struct sim_run {
   uint32_t dynamic_shared_base, shared_end, launch_registers;
   uint32_t cluster_count, next_cluster; // the first that has not been launched
   uint64_t step_limit, random;
-  uint32_t lateness; // a signal lands at about one in this many turns of the scheduler
+  bool has_awaited_earlier_grid; // any thread
+  uint32_t lateness;             // a signal lands at about one in this many turns of the scheduler
   sim_region *regions, *recent_region, parameters;
   size_t region_count;
   sim_ledger ledger;
@@ -299,6 +301,12 @@ void sim_wake_pollers(sim_warp *warp);
 uint64_t sim_summarize(uint64_t summary, sim_place place, unsigned size);
 // Puts the strand to sleep if its last strong read gave the same `summary`.
 void sim_poll(sim_warp *warp, uint64_t summary);
+
+//===-- Dependent launches (dependent_launch.c) ---------------------------===//
+
+void sim_await_earlier_grid(sim_warp *warp, const sim_instruction *instruction, uint32_t lanes);
+void sim_check_after_earlier_grid(const sim_access *access, sim_place place);
+void sim_check_earlier_grid_awaited(sim_run *run);
 
 //===-- Registers in flight (watch.c) -------------------------------------===//
 

@@ -159,6 +159,8 @@ uint8_t *sim_touch(sim_access *access, sim_place place, uint64_t size) {
   if (access->record.flags & SIM_WRITES && region->read_only)
     sim_stop(access->warp, 1u << access->lane, TIRX_SIM_OUT_OF_BOUNDS,
              "write to %s, which is read-only", sim_name_place(access->warp->run, place));
+  if (region->space == SIM_GLOBAL && access->warp->run->launch->is_dependent)
+    sim_check_after_earlier_grid(access, place);
   if (region->states)
     check_states(access, place, size);
   if (region->ledger)

@@ -161,6 +161,8 @@ typedef struct {
   size_t buffer_count;
   const tirx_sim_label *labels;
   size_t label_count;
+  // The launch before may still be running, until a thread executes griddepcontrol.wait.
+  bool is_dependent;
   uint64_t seed;
   uint32_t sm_count;   // one CTA is resident on each; default 132 (sm_90a) or 148
   uint64_t step_limit; // of one cluster, where a big copy or MMA is many steps; default 2^28

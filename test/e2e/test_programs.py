@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import assert_close, normal
+from harness import JAX, assert_close, kernel_text, normal
 from test_linalg import function
 
 
@@ -96,6 +96,37 @@ def test_layers_share_their_kernel_and_take_turns_in_the_workspace(tirx):
         run = tirx.run(stack(12), [a, b / 16])
         assert len(run.kernels) == (13 if batch else 0)
         assert_close(run.output, a @ np.linalg.matrix_power(step, 13) - a @ step, "f32")
+
+
+def test_only_programs_of_several_kernels_have_dependent_launches(tirx):
+    (w,) = normal("f16", (256, 512))
+    variants = linear_layer(w.astype("f2"), "dense")
+    assert plan_of(tirx, variants).count("launch ") > 1
+    assert plan_of(tirx, variants).startswith("tirx-plan 2")
+    assert "griddepcontrol" not in tirx.emit(variants, "nvvm").read_text()
+    plan = plan_of(tirx, stack(2))
+    assert plan.startswith("tirx-plan 3")
+    assert plan.count(" waits\n") == plan.count("\nkernel ")
+
+
+def test_a_dependent_kernel_sets_up_its_barriers_before_it_waits(tirx):
+    ptx = tirx.emit(JAX / "swiglu_mlp.mlir", "ptx").read_text()
+    kernel = kernel_text(ptx, "main_1")
+    setup, work = kernel.split("griddepcontrol.wait")
+    for instruction in ("mbarrier.init", "prefetch.tensormap"):
+        assert instruction in setup
+        assert instruction not in work
+
+
+def test_a_dependent_kernel_that_does_not_wait_is_a_race(tirx, tmp_path):
+    program, plan = tmp_path / "hasty.ptx", tmp_path / "serial.plan"
+    program.write_text(tirx.emit(stack(2), "ptx").read_text().replace("griddepcontrol.wait;", ""))
+    done = tirx.call("tirx-run", program, "--device=sim")
+    assert done.returncode == 1
+    assert "no griddepcontrol.wait lies between them" in done.stderr
+    # As compiled before there were dependent launches.
+    plan.write_text(plan_of(tirx, stack(2)).replace(" waits", "").replace("plan 3", "plan 1"))
+    assert tirx.call("tirx-run", program, "--device=sim", "--plan", plan).returncode == 0
 
 
 def test_a_place_in_the_workspace_fits_its_largest_buffer(tirx):

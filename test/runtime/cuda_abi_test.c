@@ -57,6 +57,9 @@ int main(void) {
   CHECK_CONSTANT(CU_JIT_ERROR_LOG_BUFFER);
   CHECK_CONSTANT(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   CHECK_CONSTANT(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  CHECK_CONSTANT(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  CHECK(offsetof(tirx_cuda_launch_attribute, may_overlap) ==
+        offsetof(CUlaunchAttribute, value.programmaticStreamSerializationAllowed));
   CHECK(sizeof(CUtensorMap) == TIRX_TENSOR_MAP_BYTES && sizeof(CUdeviceptr) == sizeof(void *));
   CHECK(sizeof(tirx_cuda_launch_attribute) == sizeof(CUlaunchAttribute));
   CHECK(offsetof(tirx_cuda_launch_attribute, cluster) ==

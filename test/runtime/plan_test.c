@@ -47,7 +47,8 @@ static tirx_error *run(const char *text, const tirx_view *argument) {
 static void test_malformed_plans_are_refused_with_their_line(void) {
   static const char *const cases[][2] = {
       {"", "expected 'tirx-plan'"},
-      {"tirx-plan 3\n", "the plan has version 3"},
+      {"tirx-plan 4\n", "the plan has version 4"},
+      {HEADER "kernel k block [32 1 1] cluster [1 1 1] shared 0 waits", "a plan of version 3"},
       {HEADER "jump 3", "line 4: 'jump' is not a statement"},
       {HEADER "\n# note\n%a = add 1", "line 6: expected an integer"},
       {HEADER "%a = add 1 2 3", "expected the end of the line, found '3'"},

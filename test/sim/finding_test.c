@@ -300,11 +300,31 @@ static void check_launches(void) {
   }
 }
 
+static void check_dependent_launches(void) {
+#define AWAIT "griddepcontrol.wait;"
+  static const char *const cases[][2] = {
+      {INIT("1") AWAIT "ld.global.u32 r0, [in]; @first st.u32 [out], r0;", NULL},
+      {"@first " AWAIT "bar.sync 0; ld.global.u32 r0, [out];", NULL},
+      {"ld.global.u32 r0, [out];" AWAIT, "buffer 'out'|read by|griddepcontrol.wait"},
+      {"@first st.u32 [out], 1;" AWAIT, "write by|griddepcontrol.wait"},
+      {"@first " AWAIT "ld.global.u32 r0, [out];", "griddepcontrol.wait"},
+      {INIT("1") "@first " BULK_LOAD "[smem+1024], [in], 16, [smem];" AWAIT, "cp.async.bulk"},
+      {"griddepcontrol.launch_dependents;", "none of its threads"},
+  };
+  for (size_t i = 0; i < COUNT(cases); ++i) {
+    trial trial = {.launch = {.block = {64}, .is_dependent = true}};
+    run_body(&trial, cases[i][0]);
+    expect_finding(cases[i][0], &trial.report, cases[i][1] ? TIRX_SIM_RACE : TIRX_SIM_OK,
+                   cases[i][1]);
+  }
+}
+
 int main(void) {
   for (size_t i = 0; i < COUNT(faults); ++i)
     check_fault(&faults[i]);
   check_byte_states();
   check_tolerance();
   check_launches();
+  check_dependent_launches();
   return finish();
 }

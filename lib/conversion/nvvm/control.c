@@ -248,6 +248,8 @@ static tirx_lowering *lowering_of(tirx_kernel *k, MlirOperation op) {
 void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block) {
   for (MlirOperation op = mlirBlockGetFirstOperation(block); op.ptr;) {
     b->location = mlirOperationGetLocation(op);
+    if (k->must_wait && op.ptr == k->end_of_setup.ptr)
+      tirx_await_earlier_kernels(k, b);
     if (tirx_is(op, "async_barrier.role")) {
       op = tirx_lower_roles(k, b, op);
       continue;

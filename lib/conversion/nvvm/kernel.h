@@ -38,6 +38,8 @@ typedef struct {
   tirx_map signals;   // From a reduction across the cluster to its mbarrier, if it has one.
   int turn_barriers;  // The last named barriers, which roles have claimed for their turns so far.
   MlirAttribute contract; // The fast-math flag that lets a product and a sum fuse.
+  bool must_wait;         // For earlier kernels, and has not yet.
+  MlirOperation end_of_setup;
   struct {
     MlirValue log;                  // This warp's address; null unless the kernel is traced.
     MlirValue warp_room, lane_room; // The stamps that fit: 0 in other CTAs, and in other lanes.
@@ -190,6 +192,14 @@ void tirx_tensor_fence(tirx_builder *b, bool is_before);
 MlirValue tirx_mbarrier_pointer(tirx_kernel *k, tirx_builder *b, MlirValue mbarriers,
                                 MlirValue slot);                                 // barriers.c
 void tirx_wait_for_phase(tirx_builder *b, MlirValue mbarrier, MlirValue parity); // barriers.c
+
+// dependence.c
+
+// Whether another launch may follow this one in the same call.
+bool tirx_precedes_launch(tirx_arena *arena, MlirOperation launch);
+// The first op of the launch's own block that may touch global memory, or null.
+MlirOperation tirx_end_of_setup(tirx_kernel *k);
+void tirx_await_earlier_kernels(tirx_kernel *k, tirx_builder *b);
 
 // turns.c
 

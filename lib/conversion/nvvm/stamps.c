@@ -34,6 +34,8 @@ static void write_moment(tirx_kernel *k, tirx_builder *b, size_t offset) {
 void tirx_open_stamps(tirx_kernel *k, tirx_builder *b) {
   if (!tirx_has(k->launch, TIRX_STAMP_START))
     return;
+  if (k->must_wait) // The log is in global memory.
+    tirx_await_earlier_kernels(k, b);
   tirx_builder host = tirx_before(k->run, k->launch);
   MlirValue logs = tirx_parameter(k, (tirx_host_parameter){TIRX_HOST_SCALAR, tirx_i64(&host, 0)});
   MlirValue cta = tirx_special_register(b, "ctaid.x");

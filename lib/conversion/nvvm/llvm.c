@@ -1,6 +1,7 @@
 #include "conversion/nvvm/llvm.h"
 
 #include <mlir-c/Dialect/LLVM.h>
+#include <stdio.h>
 #include <string.h>
 
 MlirType tirx_pointer_type(tirx_builder *b, tirx_address_space space) {
@@ -124,11 +125,16 @@ MlirValue tirx_call(tirx_builder *b, const char *name, MlirType result, intptr_t
   return value;
 }
 
+// Room for an operand's number or constraint, with what stands around it.
+enum { OPERAND_BYTES = sizeof ", $2147483647" };
+
 const char *tirx_operand_list(tirx_arena *arena, intptr_t first, intptr_t count) {
-  const char *list = "";
+  char *list = TIRX_NEW(arena, char, count *OPERAND_BYTES + sizeof "{}"), *end = list;
+  *end++ = '{';
   for (intptr_t i = 0; i < count; ++i)
-    list = tirx_arena_format(arena, "%s%s$%d", list, i ? ", " : "", (int)(first + i));
-  return tirx_arena_format(arena, "{%s}", list);
+    end += snprintf(end, OPERAND_BYTES, "%s$%d", i ? ", " : "", (int)(first + i));
+  *end = '}';
+  return list;
 }
 
 static const char *constraint_of(MlirType type) {
@@ -143,19 +149,20 @@ static const char *constraint_of(MlirType type) {
 }
 
 static const char *constraints_of(tirx_arena *arena, const tirx_assembly *assembly) {
-  const char *text = "";
+  intptr_t count = assembly->output_count + 2 * assembly->updated.count + assembly->inputs.count;
+  char *text = TIRX_NEW(arena, char, (count + 1) * OPERAND_BYTES), *end = text;
   for (intptr_t i = 0; i < assembly->output_count; ++i)
-    text = assembly->output_types
-               ? tirx_arena_format(arena, "%s,=&%s", text, constraint_of(assembly->output_types[i]))
-               : tirx_arena_format(arena, "%s,=%s", text, constraint_of(assembly->output_type));
+    end = assembly->output_types
+              ? stpcpy(stpcpy(end, ",=&"), constraint_of(assembly->output_types[i]))
+              : stpcpy(stpcpy(end, ",="), constraint_of(assembly->output_type));
   TIRX_EACH (value, assembly->updated)
-    text = tirx_arena_format(arena, "%s,=%s", text, constraint_of(tirx_type(*value)));
+    end = stpcpy(stpcpy(end, ",="), constraint_of(tirx_type(*value)));
   TIRX_EACH (value, assembly->inputs)
-    text = tirx_arena_format(arena, "%s,%s", text, constraint_of(tirx_type(*value)));
+    end = stpcpy(stpcpy(end, ","), constraint_of(tirx_type(*value)));
   for (intptr_t i = 0; i < assembly->updated.count; ++i)
-    text = tirx_arena_format(arena, "%s,%d", text, (int)(assembly->output_count + i));
+    end += snprintf(end, OPERAND_BYTES, ",%d", (int)(assembly->output_count + i));
   if (!assembly->is_pure)
-    text = tirx_arena_format(arena, "%s,~{memory}", text);
+    stpcpy(end, ",~{memory}");
   return *text ? text + 1 : text;
 }
 

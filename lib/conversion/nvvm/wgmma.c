@@ -86,25 +86,36 @@ static const char *immediates(const product *self) {
                            !self->b.matrix.is_k_major);
 }
 
-// One instruction. It adds to `sums` or overwrites them; they are in its own order, if there are
-// any.
-static tirx_values issue(const product *self, tirx_builder *b, tirx_offset corner, int64_t depth,
-                         tirx_values sums, bool accumulates) {
+// The instructions from `start` to `end` along K. The first adds to `sums` or overwrites them; they
+// are in its own order, if there are any. One statement holds them all, because LLVM's time grows
+// with the tied operands.
+static tirx_values issue(const product *self, tirx_builder *b, tirx_offset corner, int64_t start,
+                         int64_t end, tirx_values sums, bool accumulates) {
   tirx_arena *arena = b->run->arena;
   intptr_t count = self->columns / 2;
-  tirx_values inputs = inputs_at(self, b, corner, depth);
-  const char *a = self->a_is_in_registers ? tirx_operand_list(arena, count, A_WORDS)
-                                          : tirx_arena_format(arena, "$%d", (int)count);
-  const char *text =
-      tirx_arena_format(arena, "wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s %s, %s, $%d, %d%s;",
-                        (int)self->columns, (int)self->step, self->kind->is_integer ? "s32" : "f32",
-                        tirx_format_facts_of(tirx_operand_format(self->op, 0)).name,
-                        tirx_format_facts_of(tirx_operand_format(self->op, 1)).name,
-                        tirx_operand_list(arena, 0, count), a, (int)(count + inputs.count - 1),
-                        accumulates, immediates(self));
+  const char *text = "", *accumulator = tirx_operand_list(arena, 0, count);
+  tirx_values inputs = {0};
+  for (int64_t depth = start; depth < end; depth += self->step) {
+    intptr_t first = count + inputs.count;
+    tirx_values own = inputs_at(self, b, corner, depth);
+    TIRX_EACH (input, own)
+      TIRX_PUSH(arena, &inputs, *input);
+    const char *a = self->a_is_in_registers ? tirx_operand_list(arena, first, A_WORDS)
+                                            : tirx_arena_format(arena, "$%d", (int)first);
+    text = tirx_arena_format(
+        arena, "%s%swgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s %s, %s, $%d, %d%s;", text,
+        *text ? "\n\t" : "", (int)self->columns, (int)self->step,
+        self->kind->is_integer ? "s32" : "f32",
+        tirx_format_facts_of(tirx_operand_format(self->op, 0)).name,
+        tirx_format_facts_of(tirx_operand_format(self->op, 1)).name, accumulator, a,
+        (int)(count + inputs.count - 1), accumulates || depth > start, immediates(self));
+  }
   TIRX_EXPECT_ITEMS(self->sums);
-  return tirx_inline_ptx(
-      b, (tirx_assembly){text, count - sums.count, tirx_type(self->sums.items[0]), sums, inputs});
+  MlirType *types = TIRX_NEW(arena, MlirType, count);
+  for (intptr_t i = 0; i < count; ++i)
+    types[i] = tirx_type(self->sums.items[0]);
+  return tirx_inline_ptx(b, (tirx_assembly){text, count - sums.count, .updated = sums,
+                                            .inputs = inputs, .output_types = types});
 }
 
 // The fence orders earlier writes to the registers that the products are about to read.
@@ -129,14 +140,17 @@ static tirx_values wait(tirx_builder *b, int64_t pending, tirx_values sums) {
 static void issue_all(product *self, tirx_builder *b, int64_t rows) {
   bool starts_from_zero = tirx_is_zero(tirx_operand(self->op, 2));
   fence(self, b, !starts_from_zero);
-  for (int64_t depth = 0; depth < self->depth; depth += self->step)
+  // Several blocks take turns, a step at a time.
+  bool is_one_block = rows == ROWS && self->columns == self->spread.shape.extents[1];
+  int64_t stretch = is_one_block ? self->depth : self->step;
+  for (int64_t depth = 0; depth < self->depth; depth += stretch)
     for (int64_t row = 0; row < rows; row += ROWS)
       for (int64_t column = 0; column < self->spread.shape.extents[1]; column += self->columns) {
         tirx_offset corner = {{row, column}};
         tirx_values sums = {0};
         for (intptr_t i = 0; i < self->columns / 2 && (depth || !starts_from_zero); ++i)
           TIRX_PUSH(b->run->arena, &sums, *sum_at(self, corner, i));
-        sums = issue(self, b, corner, depth, sums, sums.count > 0);
+        sums = issue(self, b, corner, depth, depth + stretch, sums, sums.count > 0);
         for (intptr_t i = 0; i < sums.count; ++i)
           *sum_at(self, corner, i) = sums.items[i];
       }
@@ -151,8 +165,7 @@ static tirx_values promote_block(product *self, tirx_builder *b, tirx_offset cor
     int64_t end = tirx_min(start + self->kind->promotion_depth, self->depth);
     // Reusing the registers keeps ptxas from putting off the additions, and spilling for it.
     partial = tie(b, "wgmma.fence.sync.aligned;", partial);
-    for (int64_t depth = start; depth < end; depth += self->step)
-      partial = issue(self, b, corner, depth, partial, depth > start);
+    partial = issue(self, b, corner, start, end, partial, false);
     tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
     partial = wait(b, 0, partial);
     for (intptr_t i = 0; i < partial.count; ++i)

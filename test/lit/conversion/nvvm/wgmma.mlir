@@ -13,8 +13,8 @@ func.func @main(%c: memref<?x?xf32>, %i: index) {
   // both operands run along K.
   // CHECK-LABEL: llvm.func @from_zero(
   // CHECK: wgmma.fence.sync.aligned
-  // CHECK: wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {{.*}}, 0, 1, 1, 0, 0;
-  // CHECK-COUNT-3: wgmma.mma_async{{.*}}, 1, 1, 1, 0, 0;
+  // CHECK: wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {{[^;]*}}, 0, 1, 1, 0, 0;
+  // CHECK-COUNT-3: wgmma.mma_async{{[^;]*}}, 1, 1, 1, 0, 0;
   // CHECK-NOT: wgmma.mma_async
   // CHECK: nvvm.wgmma.commit.group.sync.aligned
   // CHECK: "wgmma.wait_group.sync.aligned 0;", "=f,=f,
@@ -28,7 +28,7 @@ func.func @main(%c: memref<?x?xf32>, %i: index) {
 
   // The accumulators pass through the wait, so that no use of them can move above it.
   // CHECK-LABEL: llvm.func @transposed_and_async(
-  // CHECK-COUNT-4: wgmma.mma_async{{.*}}, 1, 1, 1, 1, 1;
+  // CHECK-COUNT-4: wgmma.mma_async{{[^;]*}}, 1, 1, 1, 1, 1;
   // CHECK-NOT: wgmma.wait_group
   // CHECK: "wgmma.wait_group.sync.aligned 1;"
   // CHECK: "wgmma.wait_group.sync.aligned 0;", "=f,=f,
@@ -43,7 +43,7 @@ func.func @main(%c: memref<?x?xf32>, %i: index) {
   }
 
   // CHECK-LABEL: llvm.func @a_in_registers(
-  // CHECK: wgmma.mma_async{{.*}}}, {$32, $33, $34, $35}, $36, 0, 1, 1, 0;
+  // CHECK: wgmma.mma_async{{[^;]*}}}, {$32, $33, $34, $35}, $36, 0, 1, 1, 0;
   // CHECK-COUNT-4: nvvm.stmatrix
   // CHECK-NOT: nvvm.stmatrix
   tile.launch "a_in_registers" stage allocated warps 4 shared_bytes 16384 {

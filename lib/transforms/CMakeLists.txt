@@ -4,7 +4,7 @@ add_library(tirx_transforms STATIC
   allocate.c correction.c distribute/clusters.c distribute/distribute.c pipeline.c share_storage.c
   place/accumulators.c place/alignment.c place/copies.c place/decode.c place/exchanges.c place/layouts.c
   place/operands.c place/place.c place/prepare.c place/recompute.c place/sharing.c place/stores.c place/units.c
-  place/buffers.c place/chunks.c place/protocols.c place/roles.c
+  place/buffers.c place/chunks.c place/joined_products.c place/protocols.c place/roles.c
   skew.c specialize/in_flight.c
   specialize/issue_ahead.c specialize/overlap.c specialize/specialize.c specialize/stealing.c
   distribute/neighbours.c late_loads.c specialize/interleave.c specialize/lag.c

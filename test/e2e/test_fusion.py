@@ -32,6 +32,17 @@ def test_products_with_separate_users_share_an_operand(tirx):
     assert_close(run.outputs[1], x @ z, "f16")
 
 
+@pytest.mark.parametrize(
+    "schedule", ["tile=128x128x64,cluster=1x1", "tile=128x32x32", "cluster=2x2", "copy=sync"]
+)
+def test_gated_pair_of_products(tirx, schedule):
+    types = a, b, c = "tensor<200x136xf16>", "tensor<136x264xf16>", "tensor<200x264xf16>"
+    body = product("gate", "a", "b", types) + product("up", "a", "c", types)
+    source = function([a, b, b], [c], f"{body}\n%r0 = arith.subf %gate, %up : {c}")
+    x, y, z = normal("f16", (200, 136), (136, 264), (136, 264))
+    assert_close(tirx.run(source, [x, y, z], schedule=schedule, sms=4).output, x @ (y - z), "f16")
+
+
 def test_epilogue_behind_a_reshape_stays_with_its_product(tirx):
     flat, cube, w = "tensor<128x64xf16>", "tensor<2x64x64xf16>", "tensor<64x64xf16>"
     body = (

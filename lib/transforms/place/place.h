@@ -38,6 +38,8 @@ void tirx_place_completions(tirx_placement *placement);
 void tirx_place_stores(tirx_placement *placement);
 // Brings the operands of products into shared memory.
 void tirx_place_operands(tirx_placement *placement);
+// Makes one product of two that share A and a loop.
+void tirx_place_joined_products(tirx_placement *placement);
 // Moves the accumulators of tcgen05 products into tensor memory.
 void tirx_place_accumulators(tirx_placement *placement);
 // Pairs products, and multicasts the loads that CTAs of a cluster have in common.

@@ -40,6 +40,33 @@ func.func @accumulates_around_a_loop(%a: !in, %b: !in, %c: !out, %i: index, %k: 
   return
 }
 
+// CHECK-LABEL: @joins_products_that_share_a
+// CHECK: %[[B:.*]] = tile.alloc "arg1+arg2" : memref<64x128xbf16
+// CHECK: %[[LEFT:.*]] = tile.view %[[B]][%c0{{.*}}, %c0{{.*}}]
+// CHECK-NEXT: tile.copy_in tma %arg1[{{.*}}] to %[[LEFT]]
+// CHECK: %[[RIGHT:.*]] = tile.view %[[B]][%c0{{.*}}, %c64{{.*}}]
+// CHECK-NEXT: tile.copy_in tma %arg2[{{.*}}] to %[[RIGHT]]
+// HOPPER-NEXT: tile.mma wgmma %{{.*}}, %[[B]], {{.*}} -> tensor<128x128xf32
+// BLACKWELL-NEXT: tile.mma_into %{{.*}}, %[[B]],
+// CHECK-NOT: tile.mma
+// CHECK: return
+func.func @joins_products_that_share_a(%a: !in, %b: !in, %d: !in, %c: !out, %i: index, %k: index) {
+  tile.launch "k" {
+    %zero = arith.constant dense<0.0> : !sum
+    %sums:2 = scf.for %p = %i to %k step %i iter_args(%g = %zero, %u = %zero) -> (!sum, !sum) {
+      %x = tile.load %a[%i, %p] align 16 : !in -> !a
+      %y = tile.load %b[%p, %i] align 16 : !in -> !b
+      %gate = tile.mma %x, %y, %g : !a, !b -> !sum
+      %z = tile.load %d[%p, %i] align 16 : !in -> !b
+      %up = tile.mma %x, %z, %u : !a, !b -> !sum
+      scf.yield %gate, %up : !sum, !sum
+    }
+    %gated = arith.mulf %sums#0, %sums#1 : !sum
+    tile.store plain %gated, %c[%i, %i] : !sum, !out
+  }
+  return
+}
+
 // CHECK-LABEL: @shared_accumulator
 // BLACKWELL: %[[SUMS:.*]] = tile.alloc "accumulator"
 // BLACKWELL: tile.write %{{.*}}, %[[SUMS]]

@@ -8,11 +8,12 @@
 #include "transforms/passes.h"
 
 enum { FEW_STEPS = 32 };
+static const char HOLD[] = "bufferization.dealloc_tensor";
 
 // Upstream fuses only values with one use. This adds a second, which nothing erases.
 static void hold(tirx_run *run, MlirValue result, tirx_ops *holds) {
   tirx_builder b = tirx_after(run, tirx_definition(result));
-  TIRX_PUSH(run->arena, holds, tirx_op(&b, "bufferization.dealloc_tensor", 1, &result));
+  TIRX_PUSH(run->arena, holds, tirx_op(&b, HOLD, 1, &result));
 }
 
 static tirx_ops generics_on_tensors(tirx_run *run, MlirOperation function) {
@@ -215,6 +216,51 @@ static void hold_streams(tirx_run *run, MlirOperation function, tirx_ops *out_ho
   }
 }
 
+static bool is_only_sliced(tirx_run *run, MlirValue value) {
+  tirx_ops users = tirx_users(run->arena, value);
+  TIRX_EACH (user, users)
+    if (!tirx_is(*user, "tensor.extract_slice"))
+      return false;
+  return true;
+}
+
+// Whether a kernel will write the value to the workspace, where any reshape of it is a view.
+static bool goes_to_workspace(tirx_run *run, MlirValue value) {
+  MlirOperation source = tirx_definition(value);
+  bool is_written = tirx_is(source, "scf.execute_region") ||
+                    (tirx_is_generic(source) && tirx_generic_reductions(source));
+  tirx_ops users = tirx_users(run->arena, value);
+  TIRX_EACH (user, users) {
+    if (tirx_is(*user, "func.return"))
+      return false;
+    is_written |= tirx_is_generic(source) && tirx_is(*user, HOLD);
+  }
+  return is_written;
+}
+
+static bool feeds_product(tirx_run *run, MlirValue value) {
+  tirx_ops users = tirx_users(run->arena, value);
+  return users.count == 1 && tirx_is_generic(users.items[0]) &&
+         tirx_kernel_kind_of(run->arena, users.items[0]) == TIRX_KERNEL_CONTRACTION;
+}
+
+// Upstream gets rid of a reshape by splitting the loops on its other side. That narrows a product's
+// tiles or shortens its inner loop, and gains nothing where the reshape can be a view.
+static void hold_views(tirx_run *run, MlirOperation function, tirx_ops *out_holds) {
+  TIRX_EACH_OP (op, tirx_body(function, 0)) {
+    if (!tirx_is_reshape(op) || !mlirShapedTypeHasStaticShape(tirx_type(tirx_operand(op, 0))))
+      continue;
+    MlirValue source = tirx_operand(op, 0), view = tirx_result(op, 0);
+    if (tirx_is(op, "tensor.collapse_shape")) {
+      if (goes_to_workspace(run, source) && feeds_product(run, view))
+        hold(run, view, out_holds);
+    } else if (tirx_is_generic(tirx_definition(source)) && !tirx_is_uniform(source) &&
+               !tirx_generic_copied(tirx_definition(source)).ptr && is_only_sliced(run, view)) {
+      hold(run, source, out_holds);
+    }
+  }
+}
+
 // A producer merges only into an op that has taken in all its users, and so its last one. Those
 // trees are cut into pieces that are light enough.
 static void hold_heavy_producers(tirx_run *run, tirx_ops generics, tirx_ops *out_holds) {
@@ -254,6 +300,7 @@ static void fuse_producers(tirx_run *run, MlirOperation function) {
   hold_updates(run, generics, &holds);
   hold_streams(run, function, &holds);
   hold_heavy_producers(run, generics, &holds);
+  hold_views(run, function, &holds);
   tirx_run_upstream(run, "linalg-fuse-elementwise-ops");
   TIRX_EACH (op, holds)
     mlirOperationDestroy(*op);

@@ -1,5 +1,6 @@
 // RUN: tirx-opt %S/../../inputs/jax/linear_gelu.mlir --tirx-normalize --tirx-fuse | FileCheck %s --check-prefix=EPILOGUE
 // RUN: tirx-opt %S/../../inputs/jax/swiglu_mlp.mlir --tirx-normalize --tirx-fuse | FileCheck %s --check-prefix=GATE
+// RUN: tirx-opt %S/../../inputs/jax/decoder_block.mlir --tirx-normalize --tirx-fuse | FileCheck %s --check-prefix=VIEWS
 // RUN: tirx-opt %s --split-input-file --tirx-normalize --tirx-fuse | FileCheck %s
 
 // The broadcast of the bias is indexing, and the whole activation is one op after the product.
@@ -16,6 +17,12 @@
 // GATE:          math.exp
 // GATE:      scf.execute_region
 // GATE-NEXT:   linalg.generic {{.*}} ins(%[[HIDDEN]], %arg3 :
+
+// The products before and after attention keep their long axes, and the heads are views.
+// VIEWS:      ins(%{{.*}}, %arg2 : tensor<256x256xbf16>, tensor<768x256xbf16>)
+// VIEWS:      tensor.expand_shape {{.*}} tensor<256x768xbf16> into tensor<256x3x4x64xbf16>
+// VIEWS:      %[[HEADS:.*]] = tensor.collapse_shape {{.*}} tensor<256x4x64xbf16> into tensor<256x256xbf16>
+// VIEWS:      ins(%[[HEADS]], %arg3 :
 
 !t = tensor<64x64xf32>
 // CHECK-LABEL: func.func @shared_transpose

@@ -1,24 +1,18 @@
 """A program of several kernels with large weights, through the C API and in a CUDA graph."""
 
 import ctypes
-import os
 import subprocess
-import sys
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
+from built_package import BUILD
 from harness import assert_close
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("TIRX_BUILD", ROOT / "build")).resolve()
-sys.path.append(str(ROOT / "tools/bench"))
+from tirx import LaunchError, _runtime
+from tirx._runtime import Executable, Image, View
 
-from tirx_runtime import Buffer, Device, Executable, TirxError  # noqa: E402
-
-LIBRARY = BUILD / "lib/libtirx_runtime.so"
 WIDTH = 256
 CAPTURE_GLOBAL, STREAM_NON_BLOCKING = 0, 1
 
@@ -48,37 +42,31 @@ class Model:
           {{-# dialect_resources: {{builtin: {{up: "0x02000000{self.up.tobytes().hex()}"}}}} #-}}"""
         command = [BUILD / "bin/tirx-opt", "--arch=sm_90a", f"--emit={stage}"]
         image = subprocess.run(command, input=source.encode(), stdout=subprocess.PIPE, check=True)
-        self.device, self.executable = device, Executable(device, image.stdout)
-
-    def allocate(self, size):
-        address = c_void_p()
-        self.device.call("tirx_device_allocate", self.device.handle, c_size_t(size), byref(address))
-        return address.value
+        self.device, self.executable = device, Executable(Image(image.stdout), device)
 
     def bind(self, batch, stream):
         self.x, self.y = (
-            Buffer(self.allocate(2 * batch * WIDTH), "f16", (batch, WIDTH), (WIDTH, 1))
+            View(self.device.allocate(2 * batch * WIDTH), "f16", (batch, WIDTH), (WIDTH, 1))
             for _ in range(2)
         )
         size = self.executable.workspace_size([self.x])
-        workspace = Buffer(self.allocate(size), "i8", (size,), (1,))
-        return self.executable.bind([self.x], [self.y], workspace, stream)
+        workspace = self.device.allocate(size)
+        return partial(self.executable.launch, [self.x], [self.y], workspace, size, stream)
 
     def check(self, launch, seed, stream):
-        x = np.random.default_rng(seed).standard_normal(self.x.sizes).astype("f2")
-        y, device, size = np.empty_like(x), self.device, c_size_t(x.nbytes)
-        device.call("tirx_device_write", device.handle, c_void_p(self.x.address), x.tobytes(), size)
-        device.call("tirx_device_synchronize", device.handle, None)
+        x = np.random.default_rng(seed).standard_normal(self.x.shape).astype("f2")
+        y = np.empty_like(x)
+        self.device.write(self.x.address, x.ctypes.data, x.nbytes)
+        self.device.synchronize(None)
         launch()
-        device.call("tirx_device_synchronize", device.handle, c_void_p(stream))
-        host = c_void_p(y.ctypes.data)
-        device.call("tirx_device_read", device.handle, c_void_p(self.y.address), size, host)
+        self.device.synchronize(stream)
+        self.device.read(self.y.address, y.ctypes.data, y.nbytes)
         x = x.astype("f4")
         assert_close(y, x + np.tanh(x @ self.up.astype("f4")) @ self.down.astype("f4"), "f16")
 
 
 def test_one_executable_serves_every_batch_and_many_launches():
-    model = Model(Device(LIBRARY, simulator_seed=0), 128, "ptx")
+    model = Model(_runtime.simulator(seed=0, sms=0), 128, "ptx")
     for batch in (1, 130):
         launch = model.bind(batch, None)
         for seed in range(2):
@@ -89,8 +77,8 @@ def test_one_executable_serves_every_batch_and_many_launches():
 def cuda():
     """Calls the driver, in the context of GPU 0."""
     try:
-        arch = Device(LIBRARY).arch
-    except TirxError as error:
+        arch = _runtime.gpu(0).arch
+    except LaunchError as error:
         pytest.skip(f"there is no GPU: {error}")
     if arch != "sm_90a":
         pytest.skip("there is no Hopper GPU")
@@ -106,7 +94,7 @@ def cuda():
 
 
 def test_a_cuda_graph_replays_a_program_with_32_mib_of_weights(cuda):
-    model, stream = Model(Device(LIBRARY), 32768, "cubin"), c_void_p()
+    model, stream = Model(_runtime.gpu(0), 32768, "cubin"), c_void_p()
     cuda("cuStreamCreate", byref(stream), STREAM_NON_BLOCKING)
     for batch in (300, 1):
         launch = model.bind(batch, stream.value)

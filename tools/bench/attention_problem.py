@@ -1,44 +1,58 @@
-"""Attention's operands on the GPU, cuDNN as the peer, and the check against float64."""
+"""Attention against cuDNN."""
 
 import math
+from collections.abc import Callable
+from multiprocessing.synchronize import RLock
 
 import torch
 from attention_program import Attention
-from measure import Launch, Problem
+from problem import TOLERANCES, Forms, Problem, WrongResultError, normal, relative_error
+from results import CUDNN
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+EXACT_HEADS = [0, -1]
 
-class AttentionProblem(Problem):
+
+class AttentionProblem(Problem[Attention]):
     """The first and last head are checked against float64, and all heads against cuDNN."""
 
-    def __init__(self, attention: Attention) -> None:
-        self._attention = attention
-        shape = (attention.heads, attention.queries, attention.head_size)
-        keys = (attention.heads, attention.length, attention.head_size)
-        self._checked_heads = [0, attention.heads - 1]
-        super().__init__(attention.element, (shape, keys, keys), self._exact_heads, shape)
+    to_beat = (CUDNN,)
 
-    def _exact_heads(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-        return torch.stack([self._exact_head(q[h], k[h], v[h]) for h in self._checked_heads])
+    def source(self) -> str:
+        return self.case.source()
 
-    def _exact_head(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+    def operands(self) -> list[torch.Tensor]:
+        case = self.case
+        lengths = (case.queries, case.length, case.length)
+        return normal(case.element, [(case.heads, each, case.head_size) for each in lengths])
+
+    def meaning(self, *operands: torch.Tensor) -> torch.Tensor:
+        return torch.stack([self._exact(*(x[head] for x in operands)) for head in EXACT_HEADS])
+
+    def _exact(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         scores = q @ k.T / math.sqrt(q.shape[-1])
-        if self._attention.causal:
+        if self.case.causal:
             scores.masked_fill_(torch.ones_like(scores, dtype=torch.bool).triu(1), -math.inf)
         return scores.softmax(-1) @ v
 
-    def cudnn(self) -> torch.Tensor:
-        q, k, v = (operand[None] for operand in self._operands)
+    def tolerance(self) -> float:
+        return TOLERANCES[self.case.element]
+
+    def amount(self, contender: str) -> float:
+        return self.case.operations / 1e6
+
+    def _cudnn(self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
             return torch.nn.functional.scaled_dot_product_attention(
-                q, k, v, is_causal=self._attention.causal
+                q[None], k[None], v[None], is_causal=self.case.causal
             )[0]
 
-    def error_of(self, result: torch.Tensor) -> float:
-        return super().error_of(result[self._checked_heads])
+    def peers(self, quiet: RLock) -> dict[str, Callable[[], Forms]]:
+        return {CUDNN: lambda: {"": self._cudnn}}
 
-    def check(self, launch: Launch) -> float:
-        error = super().check(launch)
-        peer = self.cudnn().float()
-        self._accept(float(((self._result - peer).norm(dim=(1, 2)) / peer.norm(dim=(1, 2))).max()))
-        return error
+    def error_of(self, contender: str, result: torch.Tensor, reference: torch.Tensor) -> float:
+        peer = self._cudnn(*self.operands()).float()
+        worst = float(((result - peer).norm(dim=(1, 2)) / peer.norm(dim=(1, 2))).max())
+        if not worst <= self.tolerance():
+            raise WrongResultError(f"wrong result: a head differs from cuDNN's by {worst:.3g}")
+        return relative_error(result[EXACT_HEADS], reference)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 
 def _generic(result: str, maps: str, operands: list[tuple[str, str]], body: str) -> str:
@@ -28,6 +29,7 @@ def _generic(result: str, maps: str, operands: list[tuple[str, str]], body: str)
 
 @dataclass(frozen=True)
 class Attention:
+    work: ClassVar[str] = "attention"
     heads: int  # Of all sequences together.
     length: int
     head_size: int

@@ -1,150 +1,214 @@
-"""What the benchmarks share that time tirx's schedules against a library, case by case."""
+"""Runs groups of cases on the GPU, each group in a process of its own.
+
+All the processes compile at once. When the last is ready, they take turns to check and time their
+cases, so nothing compiles during the timing, and a fault on the GPU loses only a group's rest.
+"""
 
 import argparse
-import json
+import contextlib
+import importlib.metadata
+import importlib.util
+import multiprocessing
+import os
+import signal
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from multiprocessing.synchronize import RLock
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Any, Protocol
 
-from programs import compile_cubin
-from tirx_runtime import Device, Executable, TirxError
+from results import Result, Run
 
-if TYPE_CHECKING:  # It imports PyTorch, which open_gpu looks for first.
-    from measure import Launch, Problem
-
-REPORT_VERSION = 1
 DEFAULT_SCHEDULE = "default"
-
-Cubins = Mapping[str, Future[bytes]]
+HEADING = f"""\
+Medians with L2 flushed. The spread is between the quartiles; a rate is in TFLOP/s or GB/s.
+{"":<36} median us  spread     rate   / peer    error  contender"""
+ENVIRONMENT = {
+    # The 32 MiB that cuBLAS's manual recommends for Hopper and Blackwell.
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+    "CUBLASLT_WORKSPACE_SIZE": "32768",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
 
 
 class Case(Protocol):
-    def source(self) -> str: ...
+    """worker.py has a Problem for each class of these."""
+
+    @property
+    def work(self) -> str: ...
 
 
-@dataclass(kw_only=True)
-class Outcome:
-    """How one contender did on one case."""
-
-    contender: str
-    failure: str = ""
-    relative_error: float | None = 0
-    microseconds: dict[str, float] = field(default_factory=dict)
-
-    def time_and_spread(self, width: int) -> str:
-        time = self.microseconds
-        spread = (time["upper_quartile"] - time["lower_quartile"]) / time["median"]
-        return f"{time['median']:{width}.1f} {spread:7.1%}"
+@dataclass(frozen=True)
+class Settings:
+    rounds: int
+    schedules: Sequence[str] = (DEFAULT_SCHEDULE,)
+    autotune: bool = False
 
 
-AnyCase = TypeVar("AnyCase", bound=Case)
-AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
+def at_least_two(text: str) -> int:
+    if not text.isdecimal() or int(text) < 2:
+        raise argparse.ArgumentTypeError(f"expected a number of at least 2, not '{text}'")
+    return int(text)
 
 
-def argument_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+def argument_parser(
+    description: str | None, rounds: int, has_schedules: bool = True
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--build", type=Path, required=True, help="holds python/tirx")
+    if has_schedules:
+        parser.add_argument(
+            "--schedule", action="append", help=f"a schedule to compare, or '{DEFAULT_SCHEDULE}'"
+        )
     parser.add_argument(
-        "--build", type=Path, required=True, help="holds bin/tirx-opt and lib/libtirx_runtime.so"
-    )
-    parser.add_argument(
-        "--schedule", action="append", help=f"a schedule to compare, or '{DEFAULT_SCHEDULE}'"
-    )
-    parser.add_argument(
-        "--rounds", type=int, default=rounds, help="timed launches of each contender"
+        "--rounds", type=at_least_two, default=rounds, help="timed launches of each contender"
     )
     parser.add_argument("--json", type=Path, help="where to write the results")
+    parser.add_argument(
+        "--timeout", type=at_least_two, default=900, help="seconds for compiling, and for each case"
+    )
     return parser
 
 
-def schedules_of(arguments: argparse.Namespace) -> list[str]:
-    return arguments.schedule or [DEFAULT_SCHEDULE]
+def settings_of(arguments: argparse.Namespace, autotune: bool = False) -> Settings:
+    return Settings(arguments.rounds, arguments.schedule or [DEFAULT_SCHEDULE], autotune)
 
 
-def open_gpu(build: Path) -> tuple[Device, dict[str, str]]:
-    """Gives the GPU that PyTorch uses, and a description of the setup."""
+def open_gpu(build: Path) -> dict[str, str]:
+    """Makes the package importable, and describes the first GPU and the software."""
+    sys.path.insert(0, str(build.resolve() / "python"))
+    if not (build / "python/tirx").is_dir():
+        sys.exit(f"bench: {build} has no python/tirx; run ./dev build")
+    import tirx
+    from tirx import _runtime
+
     try:
-        device = Device(build / "lib/libtirx_runtime.so")
-    except OSError as error:
-        sys.exit(f"bench: {error}; run ./dev build")
-    except TirxError as error:
+        device = _runtime.gpu(0)
+    except tirx.Error as error:
         sys.exit(f"bench: the benchmark needs a Hopper or Blackwell GPU: {error}")
-    try:
-        import torch
-    except ImportError:
+    setup = {"gpu": device.name, "arch": device.arch, "tirx": tirx.__version__}
+    for package in ("torch", "triton", "jax"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            setup[package] = importlib.metadata.version(package)
+    return setup
+
+
+def require_torch() -> None:
+    if not importlib.util.find_spec("torch"):
         sys.exit(f"bench: the benchmark calls cuBLAS through PyTorch, which {sys.executable} lacks")
-    if not torch.cuda.is_available():
-        sys.exit("bench: this PyTorch is built without CUDA, or cannot use the GPU")
-    return device, {
-        "gpu": torch.cuda.get_device_name(),
-        "arch": device.arch,
-        "torch": torch.__version__,
-    }
 
 
-def check_and_time(
-    device: Device,
-    problem: "Problem",
-    peers: Mapping[str, "Launch"],
-    cubins: Cubins,
-    outcomes: Mapping[str, AnyOutcome],
-    rounds: int,
-) -> dict[str, float]:
-    """Checks every schedule, and times the right ones with the peers. Gives their medians."""
-    from measure import time_interleaved
+def serve(parent: Connection, environment: dict[str, str], cases: list[Case], *shared: Any) -> None:
+    os.setpgrp()  # So that the compilers that it starts end with it.
+    os.environ.update(environment)
+    import worker
 
-    launches = dict(peers)
-    for schedule, cubin in cubins.items():
+    worker.serve(parent, cases, *shared)
+
+
+class Group:
+    """The parent's side of a worker."""
+
+    def __init__(
+        self, cases: Sequence[Case], settings: Settings, environment: dict[str, str], quiet: RLock
+    ) -> None:
+        context = multiprocessing.get_context("forkserver")
+        self._cases, self._failure = cases, ""
+        self._pipe, other_end = context.Pipe()
+        self._process = context.Process(
+            target=serve, args=(other_end, environment, cases, settings, quiet)
+        )
+        self._process.start()
+        other_end.close()
+
+    def stop(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid or 0, signal.SIGKILL)
+        self._process.kill()
+        self._process.join()
+
+    def receive(self, seconds: float) -> Any:
+        """The next message, or None once the worker has failed."""
+        if self._failure:
+            return None
         try:
-            launch = problem.tirx(Executable(device, cubin.result()))
-            outcomes[schedule].relative_error = problem.check(launch)
-            launches[schedule] = launch
-        except TirxError as error:
-            outcomes[schedule].failure = str(error)
+            if self._pipe.poll(max(seconds, 0)):
+                return self._pipe.recv()
+            self._failure = "its process did not answer within --timeout"
+        except (EOFError, ConnectionError):
+            self._failure = "its process has ended"
+        self.stop()
+        return None
 
-    timings = time_interleaved(launches, rounds)
-    for name, timing in timings.items():
-        outcomes[name].microseconds = asdict(timing)
-    return {name: timing.median for name, timing in timings.items()}
+    def results(self, timeout: float) -> Iterator[Result]:
+        for case in self._cases:
+            with contextlib.suppress(ConnectionError):
+                self._pipe.send(None)
+            yield self.receive(timeout) or Result(case.work, str(case), failure=self._failure)
 
 
-def run_cases(
+def show(result: Result) -> None:
+    title = f"{result.work} {result.case}" if result.work != "layers" else result.case
+    if result.failure:
+        print(f"{title:<36} FAILED: {result.failure}")
+    for name, outcome in result.outcomes.items():
+        timing, error = outcome.microseconds, outcome.relative_error
+        if not timing:
+            print(f"{title:<36} {name}: FAILED: {outcome.failure}")
+            continue
+        ratio = result.ratio(name, result.peers)
+        form = f" ({outcome.form})" if outcome.form else ""
+        late = f"; {timing.late_share:.0%} enqueued late" if timing.late_share else ""
+        print(
+            f"{title:<36} {timing.median:9.1f} {timing.spread:7.1%} {outcome.rate:8.1f} "
+            f"{f'{ratio:.3f}' if ratio else '':>8} {'' if error is None else f'{error:.2e}':>8}  "
+            f"{name}{form}{late}"
+        )
+    sys.stdout.flush()
+
+
+def run_groups(
     arguments: argparse.Namespace,
-    cases: Sequence[AnyCase],
-    compare: Callable[[Device, AnyCase, Cubins, int], list[AnyOutcome]],
-    settings: Mapping[str, str],
-    legend: str,
-) -> list[AnyOutcome]:
-    """Prints each outcome as it comes, and keeps the JSON report up to date."""
-    build = arguments.build.resolve()
-    device, setup = open_gpu(build)
-    setup |= settings
-    # Leaving the block waits for the compilers, so that none runs during the timing.
-    with ThreadPoolExecutor() as pool:
-        cubins = {
-            case: {
-                schedule: pool.submit(
-                    compile_cubin,
-                    case.source(),
-                    build,
-                    device.arch,
-                    "" if schedule == DEFAULT_SCHEDULE else schedule,
-                )
-                for schedule in schedules_of(arguments)
-            }
-            for case in cases
+    groups: Sequence[Sequence[Case]],
+    settings: Settings,
+    options: dict[str, str],
+) -> Run:
+    """Prints each result as it comes, and keeps the JSON file up to date."""
+    run = Run(open_gpu(arguments.build) | {"rounds": str(settings.rounds)} | options)
+    require_torch()
+    print(run.describe(), flush=True)
+    if arguments.json:
+        try:
+            run.write(arguments.json)
+        except OSError as error:
+            sys.exit(f"bench: {error}")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch"])
+    with contextlib.ExitStack() as stack:
+        # A tuning record of an earlier run must not choose for this one.
+        cache = {
+            "TIRX_CACHE": "1",
+            "TIRX_CACHE_DIR": stack.enter_context(tempfile.TemporaryDirectory()),
         }
+        start, quiet, workers = time.monotonic(), context.RLock(), []
+        for cases in groups:
+            workers.append(Group(cases, settings, ENVIRONMENT | cache, quiet))
+            stack.callback(workers[-1].stop)
+        for each in workers:
+            each.receive(start + arguments.timeout - time.monotonic())
+        print(HEADING)
+        for each in workers:
+            for result in each.results(arguments.timeout):
+                show(result)
+                run.results.append(result)
+                if arguments.json:
+                    run.write(arguments.json)
+    return run
 
-    print(", ".join(f"{key} {value}" for key, value in setup.items()))
-    print(f"Medians of {arguments.rounds}, L2 flushed; {legend}", flush=True)
-    outcomes: list[AnyOutcome] = []
-    for case in cases:
-        for outcome in compare(device, case, cubins[case], arguments.rounds):
-            print(outcome, flush=True)
-            outcomes.append(outcome)
-        if arguments.json:
-            report = {"version": REPORT_VERSION, **setup, "rows": list(map(asdict, outcomes))}
-            arguments.json.write_text(json.dumps(report, indent=2) + "\n")
-    return outcomes
+
+def exit_status(run: Run) -> int:
+    return int(any(result.has_failed for result in run.results))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 EPSILON = 1e-5
 
@@ -161,6 +162,7 @@ LAYERS: dict[str, Callable[[Function, str], Tensor]] = {
 class Layer:
     """`sizes` are rows and columns, and for a product its depth."""
 
+    work: ClassVar[str] = "layers"
     name: str
     sizes: tuple[int, ...]
     element: str

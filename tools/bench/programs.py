@@ -1,32 +1,12 @@
-"""Matmuls as a frontend writes them, and their compilation."""
+"""Matmuls as a frontend writes them, and the sizes of the programs that JAX lowers."""
 
-import subprocess
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-from tirx_runtime import TirxError
-
-
-def compile_to(
-    stage: str, source: str, build: Path, arch: str, schedule: str, flags: Sequence[str] = ()
-) -> bytes:
-    """An empty schedule leaves every choice to the compiler."""
-    command = [str(build / "bin/tirx-opt"), "-", f"--arch={arch}", f"--emit={stage}", *flags]
-    if schedule:
-        command.append(f"--schedule={schedule}")
-    process = subprocess.run(command, input=source.encode(), capture_output=True)
-    if process.returncode != 0:
-        raise TirxError(process.stderr.decode(errors="replace").strip())
-    return process.stdout
-
-
-def compile_cubin(source: str, build: Path, arch: str, schedule: str) -> bytes:
-    return compile_to("cubin", source, build, arch, schedule)
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
 class Matmul:
+    work: ClassVar[str] = "matmul"
     m: int
     n: int
     k: int
@@ -56,3 +36,96 @@ func.func @main(%a: {a}, %b: {b}) -> {c} {{
   return %c : {c}
 }}
 """
+
+
+@dataclass(frozen=True)
+class Fp8Matmul:
+    """Of e4m3, with B stored NxK and a scale for each operand. A `result` of f32 shows how exact
+    the sums are, which rounding to bf16 hides."""
+
+    m: int
+    n: int
+    k: int
+    result: str = "bf16"
+
+    @property
+    def work(self) -> str:
+        return "fp8" if self.result == "bf16" else f"fp8 to {self.result}"
+
+    def __str__(self) -> str:
+        return f"{self.m}x{self.n}x{self.k}"
+
+    @property
+    def operations(self) -> int:
+        return 2 * self.m * self.n * self.k
+
+    def source(self) -> str:
+        a, b = (f"tensor<{rows}x{self.k}xf8E4M3FN>" for rows in (self.m, self.n))
+        sums, c = (f"tensor<{self.m}x{self.n}x{element}>" for element in ("f32", self.result))
+        maps = ", ".join(f"affine_map<(m, n, k) -> ({axes})>" for axes in ("m, k", "n, k", "m, n"))
+        rounding = "" if c == sums else f"%c = arith.truncf %scaled : {sums} to {c}"
+        return f"""\
+func.func @main(%a: {a}, %b: {b}, %a_scale: tensor<f32>, %b_scale: tensor<f32>) -> {c} {{
+  %zeros = arith.constant dense<0.0> : {sums}
+  %sums = linalg.matmul indexing_maps = [{maps}]
+      ins(%a, %b : {a}, {b}) outs(%zeros : {sums}) -> {sums}
+  %scale = arith.mulf %a_scale, %b_scale : tensor<f32>
+  %empty = tensor.empty() : {sums}
+  %scales = linalg.broadcast ins(%scale : tensor<f32>) outs(%empty : {sums}) dimensions = [0, 1]
+  %scaled = arith.mulf %sums, %scales : {sums}
+  {rounding}
+  return {"%c" if rounding else "%scaled"} : {c}
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """Times the compilers, and not the product."""
+
+    work: ClassVar[str] = "compile"
+    matmul: Matmul
+
+    def __str__(self) -> str:
+        return str(self.matmul)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A function of jax_programs.py, on bf16."""
+
+    name: str
+    tokens: int = 4096
+    width: int = 4096
+    hidden: int = 14336
+    head_size: int = 128
+
+    @property
+    def work(self) -> str:
+        return "decoder" if self.name == "decoder_block" else "epilogues"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the arguments."""
+        x, up, down = (
+            (self.tokens, self.width),
+            (self.hidden, self.width),
+            (self.width, self.hidden),
+        )
+        attention = [(3 * self.width, self.width), (self.width, self.width)]
+        shapes: dict[str, list[tuple[int, ...]]] = {
+            "linear_gelu": [x, up, (self.hidden,)],
+            "matmul_exp": [x, down],
+            "swiglu_mlp": [x, up, up, down],
+            "decoder_block": [x, (self.width,), *attention, up, up, down],
+        }
+        return shapes[self.name]
+
+    @property
+    def operations(self) -> int:
+        """Of the products, with half of causal attention's."""
+        weights = sum(shape[0] * shape[1] for shape in self.shapes()[1:] if len(shape) == 2)
+        attention = self.tokens * self.width if self.name == "decoder_block" else 0
+        return 2 * self.tokens * (weights + attention)

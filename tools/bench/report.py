@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import importlib
 import json
 import math
 import os
@@ -9,8 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +25,15 @@ from access_programs import (
 )
 from attention import MODEL_WIDTH, TOKENS
 from attention_program import Attention
-from contest import open_gpu
-from fused import ELEMENT_BYTES, FLAT_LAYERS, FLAT_ROW_LENGTH, ROW_LENGTHS
+from contest import open_gpu, require_torch
+from fused import FLAT_LAYERS, row_layers
 from layers import LAYERS, Layer
 from matmul import DEFAULT_SHAPES
-from programs import Matmul, compile_cubin, compile_to
-from tirx_runtime import Buffer, Device, Executable, TirxError
+from programs import Matmul
 
 RESULTS_VERSION = 1
 OPERAND_BYTES, HEAD_SIZE = 256 << 20, 128
+ROW_LENGTHS = (1024, 4096, 16384, 32768, 131072)
 LEAST_MICROSECONDS, TIME_TOLERANCE = 20, 0.25
 WAVEFRONTS, IDEAL = "memory_l1_wavefronts_shared", "memory_l1_wavefronts_shared_ideal"
 SECTORS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")]
@@ -51,15 +52,18 @@ METRICS = [
 Json = dict[str, Any]
 
 
+class ToolError(Exception):
+    """From tirx-opt or ncu."""
+
+
 def timed_cases() -> list[Case]:
-    """What the other benchmarks run by default, and a few poor schedules."""
+    """Most of what the other benchmarks run, and a few poor schedules."""
     cases = [matmul_case(Matmul(*shape)) for shape in DEFAULT_SHAPES]
     cases.append(matmul_case(Matmul(2048, 2048, 2048, "f32")))
     for name in (name for name in LAYERS if name != "linear_gelu"):
-        for element in ("bf16", "f32"):
-            for length in (FLAT_ROW_LENGTH,) if name in FLAT_LAYERS else ROW_LENGTHS:
-                rows = OPERAND_BYTES // ELEMENT_BYTES[element] // length
-                cases.append(layer_case(Layer(name, (rows, length), element)))
+        cases += map(
+            layer_case, row_layers(name, lengths=None if name in FLAT_LAYERS else ROW_LENGTHS)
+        )
     cases.append(layer_case(Layer("linear_gelu", (4096, 14336, 4096), "bf16")))
     for causal in (False, True):
         for length in (1024, 4096, 16384):
@@ -70,38 +74,53 @@ def timed_cases() -> list[Case]:
     return cases + transpose_cases()
 
 
+def emit(stage: str, case: Case, build: Path, arch: str, *flags: str) -> bytes:
+    command = [str(build / "bin/tirx-opt"), "-", f"--arch={arch}", f"--emit={stage}", *flags]
+    command += [f"--schedule={case.schedule}"] if case.schedule else []
+    process = subprocess.run(command, input=case.source.encode(), capture_output=True)
+    if process.returncode != 0:
+        raise ToolError(process.stderr.decode(errors="replace").strip())
+    return process.stdout
+
+
 def report_on(case: Case, build: Path, setup: Json) -> Json:
-    flags = [f"--assume=gb-per-s={setup['gigabytes_per_second']},sms={setup['sms']}"]
-    text = compile_to("report-json", case.source, build, setup["arch"], case.schedule, flags)
-    report: Json = json.loads(text)
+    assumptions = f"--assume=gb-per-s={setup['gigabytes_per_second']},sms={setup['sms']}"
+    report: Json = json.loads(emit("report-json", case, build, setup["arch"], assumptions))
     return report
 
 
-def dense(address: int, element: str, shape: list[int]) -> Buffer:
-    return Buffer(address, element, shape, [math.prod(shape[d + 1 :]) for d in range(len(shape))])
+def bind(case: Case, cubin: bytes, allocate: Callable[[str, list[int]], int]) -> Callable[[], None]:
+    """A launch on the default stream. `allocate` gives an address for a type and a shape."""
+    from tirx import _runtime
+
+    def dense(shape: list[int]) -> _runtime.View:
+        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return _runtime.View(allocate(case.element, shape), case.element, tuple(shape), strides)
+
+    executable = _runtime.Executable(_runtime.Image(cubin), _runtime.gpu(0))
+    *operands, result = map(dense, case.shapes)
+    size = executable.workspace_size(operands)
+    workspace = allocate("f32", [size // 4 + 1])
+    return lambda: executable.launch(operands, [result], workspace, size, 0)
 
 
 def launch_once(build: Path, folder: Path) -> None:
     """The process that Nsight Compute watches. No access depends on the data, so there is none."""
-    device = Device(build / "lib/libtirx_runtime.so")
+    open_gpu(build)
+    from tirx import _runtime
 
-    def allocate(element: str, shape: list[int]) -> Buffer:
-        address, size = c_void_p(), c_size_t(4 * math.prod(shape) + 256)
-        device.call("tirx_device_allocate", device.handle, size, byref(address))
-        return dense(address.value or 0, element, shape)
-
+    device = _runtime.gpu(0)
     for number, case in enumerate(access_cases()):
-        executable = Executable(device, (folder / f"{number}.cubin").read_bytes())
-        *operands, result = (allocate(case.element, shape) for shape in case.shapes)
-        workspace = allocate("ui8", [executable.workspace_size(operands)])
-        executable.bind(operands, [result], workspace, 0)()
-    device.call("tirx_device_synchronize", device.handle, None)
+        cubin = (folder / f"{number}.cubin").read_bytes()
+        launch = bind(case, cubin, lambda _, shape: device.allocate(4 * math.prod(shape) + 256))
+        launch()
+        device.synchronize(0)
 
 
 def run_ncu(*arguments: str) -> str:
     process = subprocess.run(["ncu", *arguments], capture_output=True, text=True, check=False)
     if process.returncode != 0:
-        raise TirxError(f"ncu failed: {process.stdout[-1000:]}{process.stderr[-1000:]}")
+        raise ToolError(f"ncu failed: {process.stdout[-1000:]}{process.stderr[-1000:]}")
     return process.stdout
 
 
@@ -123,26 +142,23 @@ def read_counters(build: Path, cubins: list[Future[bytes]], out: Path | None) ->
         return read_profile(profile)
 
 
-def measure_times(
-    device: Device, cases: list[Case], cubins: list[Future[bytes]], rounds: int
-) -> Json:
+def measure_times(cases: list[Case], cubins: list[Future[bytes]], rounds: int) -> Json:
     """As the other benchmarks do. The card's bandwidth is that of a large copy."""
     import torch
-    from measure import TORCH_TYPES, Launch, time_interleaved
+    from measure import Launch, time_interleaved
+    from problem import TORCH_TYPES
 
     def median(launch: Launch) -> float:
-        return float(time_interleaved({"": launch}, rounds)[""].median)
+        return time_interleaved({"": launch}, rounds)[""].median
 
-    times = {}
+    def allocate(element: str, shape: list[int]) -> int:
+        tensors.append(torch.randn(shape, device="cuda", dtype=TORCH_TYPES[element]))
+        return int(tensors[-1].data_ptr())
+
+    times, tensors = {}, list[torch.Tensor]()
     for case, cubin in zip(cases, cubins, strict=True):
-        executable = Executable(device, cubin.result())
-        options = {"device": "cuda", "dtype": TORCH_TYPES[case.element]}
-        tensors = [torch.randn(shape, **options) for shape in case.shapes]
-        *operands, result = (dense(x.data_ptr(), case.element, list(x.shape)) for x in tensors)
-        scratch = torch.empty(executable.workspace_size(operands), device="cuda", dtype=torch.uint8)
-        workspace = dense(scratch.data_ptr(), "ui8", [len(scratch)])
-        stream = torch.cuda.current_stream().cuda_stream
-        times[case.name] = median(executable.bind(operands, [result], workspace, stream))
+        tensors.clear()
+        times[case.name] = median(bind(case, cubin.result(), allocate))
     source, copy = torch.randn(2, OPERAND_BYTES, device="cuda")
     rate = round(2 * source.nbytes / median(lambda: copy.copy_(source)) / 1e3)
     sms = torch.cuda.get_device_properties().multi_processor_count
@@ -150,26 +166,24 @@ def measure_times(
 
 
 def measure(build: Path, pool: ThreadPoolExecutor, rounds: int, out: Path | None) -> Json:
-    try:
-        arch = Device(build / "lib/libtirx_runtime.so").arch
-    except (OSError, TirxError) as error:
-        sys.exit(f"bench: the benchmark needs a Hopper or Blackwell GPU: {error}")
+    setup = open_gpu(build)
+    require_torch()
     if not shutil.which("ncu"):
         sys.exit("bench: the benchmark needs Nsight Compute's ncu in PATH")
     cases = timed_cases()
     counted, timed = (
-        [pool.submit(compile_cubin, case.source, build, arch, case.schedule) for case in group]
+        [pool.submit(emit, "cubin", case, build, setup["arch"]) for case in group]
         for group in (access_cases(), cases)
     )
     with ThreadPoolExecutor(1) as profiler:
         profiling = profiler.submit(read_counters, build, counted, out)
-        device, setup = open_gpu(build)
+        importlib.import_module("torch")  # Which takes seconds.
     try:
         counters = profiling.result()
-    except TirxError as error:
+    except ToolError as error:
         print(error)
         counters = []
-    times = measure_times(device, cases, timed, rounds)
+    times = measure_times(cases, timed, rounds)
     return {"version": RESULTS_VERSION, **setup, **times, "counters": counters}
 
 
@@ -238,7 +252,7 @@ def compare_times(reports: list[Json], measured: dict[str, float]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--build", type=Path, required=True, help="holds bin/tirx-opt and lib/libtirx_runtime.so"
+        "--build", type=Path, required=True, help="holds bin/tirx-opt and python/tirx"
     )
     parser.add_argument("--rounds", type=int, default=11, help="timed launches of each program")
     parser.add_argument("--out", type=Path, help="a folder for measured.json and the profile")

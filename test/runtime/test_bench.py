@@ -122,7 +122,8 @@ def test_a_replay_gives_the_summary_the_tables_and_the_plot(tmp_path):
     process = bench("--replay", saved, "--plot", picture, "--markdown", tables)
     assert process.returncode == 1, process.stderr
     assert "mean 1.039, least 0.900" in process.stdout
-    assert "falls short in 1 of 2" in process.stdout
+    assert "incomplete: 1 failed" in process.stdout
+    assert "falls short: 1 of 2 cases" in process.stdout
     assert "| **0.900** | 1.040 |" in tables.read_text()
     assert "| softmax | bf16 | 0.990 | failed |" in tables.read_text()
     *dots, _, _ = ElementTree.parse(picture).findall("{*}circle")  # The legend has two.

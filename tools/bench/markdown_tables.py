@@ -4,7 +4,9 @@ import itertools
 from collections.abc import Sequence
 
 from results import AUTOTUNED, COPY, TIRX, Outcome, Result, Run
-from targets import TARGETS, Target, standings
+from targets import TARGETS, Target, rounded_down, standings
+
+CASE_HEADINGS = {"attention": "Heads × length × size", "decoder": "Program", "epilogues": "Program"}
 
 
 def table(rows: Sequence[Sequence[str]], is_aligned: bool = False) -> str:
@@ -25,7 +27,7 @@ def ratio_cell(result: Result, target: Target) -> str:
     ratio = result.ratio(target.contender, target.peers)
     if not ratio:
         return "failed"
-    return f"**{ratio:.3f}**" if ratio < target.least else f"{ratio:.3f}"
+    return f"**{rounded_down(ratio)}**" if ratio < target.least else rounded_down(ratio)
 
 
 def figure_cell(result: Result, outcome: Outcome | None) -> str:
@@ -39,7 +41,7 @@ def figure_cell(result: Result, outcome: Outcome | None) -> str:
 
 def by_case(results: Sequence[Result], targets: Sequence[Target]) -> str:
     contenders = list(dict.fromkeys(name for each in results for name in each.outcomes))
-    heading = ["Case", *contenders]
+    heading = [CASE_HEADINGS.get(results[0].work, "M×N×K"), *contenders]
     heading += [
         f"Ratio{', autotuned,' * (each.contender == AUTOTUNED)} to {each.against}"
         for each in targets

@@ -6,7 +6,7 @@ from html import escape
 from results import Run
 from targets import HOLDS, Standing, standings
 
-WIDTH, LEFT, RIGHT, TOP, ROW, BOTTOM = 920, 250, 770, 46, 50, 66
+WIDTH, LEFT, RIGHT, TOP, ROW, BOTTOM = 920, 270, 790, 46, 50, 66
 INK, FAINT, MEETS, SHORT = "#1f2328", "#6e7781", "#0969da", "#cf222e"
 
 

@@ -1,5 +1,6 @@
 """The project's targets for speed, and how a run stands against them."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -84,29 +85,37 @@ class Standing:
         return [case for case, ratio in self.ratios.items() if ratio < self.target.least]
 
     @property
+    def is_mean_short(self) -> bool:
+        return not self.gaps and self.mean < (self.target.mean or 0)
+
+    @property
     def verdict(self) -> str:
-        if self.short_cases or self.is_less_accurate:
+        if self.short_cases or self.is_mean_short or self.is_less_accurate:
             return FALLS_SHORT
-        if self.gaps:
-            return INCOMPLETE
-        return HOLDS if self.mean >= (self.target.mean or 0) else FALLS_SHORT
+        return INCOMPLETE if self.gaps else HOLDS
 
     def cells(self) -> list[str]:
         target, count = self.target, len(self.ratios)
-        wanted, figure = f"≥ {target.least:.2f}", f"{min(self.ratios.values(), default=0):.3f}"
+        wanted, figure = f"≥ {target.least:.3g}", rounded_down(min(self.ratios.values(), default=0))
         if count > 1:
             wanted, figure = f"each {wanted}", f"least {figure}"
-        if count > 1 and target.mean:
-            wanted, figure = (
-                f"mean ≥ {target.mean:.2f}, {wanted}",
-                f"mean {self.mean:.3f}, {figure}",
-            )
-        verdict = self.verdict
-        if self.short_cases and count > 1:
-            verdict += f" in {len(self.short_cases)} of {count}"
-        verdict += ", less accurate" * self.is_less_accurate
-        verdict += f", {len(self.gaps)} failed" * bool(self.gaps)
+        if count and target.mean:
+            wanted = f"mean ≥ {target.mean:.3g}, {wanted}"
+            figure = f"mean {rounded_down(self.mean)}, {figure}"
+        reasons = {
+            "the mean": self.is_mean_short,
+            f"{len(self.short_cases)} of {count} cases": self.short_cases and count > 1,
+            "accuracy": self.is_less_accurate,
+            f"{len(self.gaps)} failed": self.gaps,
+        }
+        detail = ", ".join(reason for reason, applies in reasons.items() if applies)
+        verdict = f"{self.verdict}: {detail}" if detail else self.verdict
         return [target.title, target.against, wanted, figure if count else "none", verdict]
+
+
+def rounded_down(ratio: float) -> str:
+    """So that a ratio just under its target does not read as the target."""
+    return f"{math.floor(round(1000 * ratio, 6)) / 1000:.3f}"
 
 
 def is_less_accurate(result: Result) -> bool:

@@ -43,6 +43,34 @@ def test_gated_pair_of_products(tirx, schedule):
     assert_close(tirx.run(source, [x, y, z], schedule=schedule, sms=4).output, x @ (y - z), "f16")
 
 
+def test_halves_of_a_biased_product_are_gated_in_its_epilogue(tirx):
+    types = a, b, c = "tensor<136x72xf16>", "tensor<72x272xf16>", "tensor<136x272xf16>"
+    bias, half = "tensor<272xf16>", "tensor<136x136xf16>"
+    body = f"""{product("both", "a", "b", types)}
+      %empty = tensor.empty() : {c}
+      %spread = linalg.broadcast ins(%c : {bias}) outs(%empty : {c}) dimensions = [0]
+      %biased = arith.addf %both, %spread : {c}
+      %gate = tensor.extract_slice %biased[0, 0] [136, 136] [1, 1] : {c} to {half}
+      %up = tensor.extract_slice %biased[0, 136] [136, 136] [1, 1] : {c} to {half}
+      %open = math.absf %gate : {half}
+      %r0 = arith.mulf %open, %up : {half}"""
+    x, w, offsets = normal("f16", (136, 72), (72, 272), (272,))
+    run = tirx.run(function([a, b, bias], [half], body), [x, w, offsets])
+    gate, up = np.split(x @ w + offsets, 2, axis=1)
+    assert len(run.kernels) == 1
+    assert_close(run.output, np.abs(gate) * up, "f16")
+
+
+@pytest.mark.parametrize(("n", "k", "kernels"), [(128, 512, 2), (64, 512, 1), (128, 128, 1)])
+def test_only_a_long_product_has_its_operand_written_first(tirx, n, k, kernels):
+    a, b, c = (f"tensor<{shape}xf16>" for shape in (f"72x{k}", f"{k}x{n}", f"72x{n}"))
+    body = f"%size = math.absf %a : {a}" + product("r0", "size", "b", (a, b, c))
+    x, w = normal("f16", (72, k), (k, n))
+    run = tirx.run(function([a, b], [c], body), [x, w], schedule="split-k=1")
+    assert len(run.kernels) == kernels
+    assert_close(run.output, np.abs(x) @ w, "f16")
+
+
 def test_epilogue_behind_a_reshape_stays_with_its_product(tirx):
     flat, cube, w = "tensor<128x64xf16>", "tensor<2x64x64xf16>", "tensor<64x64xf16>"
     body = (

@@ -154,6 +154,17 @@ MlirValue tirx_generic_copied(MlirOperation op) {
   return tirx_operand(op, mlirBlockArgumentGetArgNumber(yielded));
 }
 
+bool tirx_generic_only_widens(MlirOperation op) {
+  if (!tirx_is_generic(op) || tirx_result_count(op) != 1 || tirx_generic_reductions(op))
+    return false;
+  MlirOperation first = mlirBlockGetFirstOperation(tirx_body(op, 0));
+  return tirx_is_widening(first) && tirx_op_is_terminator(tirx_next(first));
+}
+
+bool tirx_generic_reads_output(MlirOperation op, intptr_t output) {
+  return !tirx_is_unused(tirx_argument(tirx_body(op, 0), tirx_generic_input_count(op) + output));
+}
+
 static MlirWalkResult add_weight(MlirOperation op, void *user_data) {
   // Sines and their kin carry a reduction of huge arguments.
   enum { ACCESS = 12, FUNCTION = 16, LONG_FUNCTION = 128 };

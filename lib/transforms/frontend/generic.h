@@ -53,6 +53,9 @@ int64_t tirx_generic_extent(MlirOperation op, int loop);
 bool tirx_generic_is_one_to_one(MlirOperation op, intptr_t operand);
 // The operand that a parallel op with one output passes on unchanged, or else null.
 MlirValue tirx_generic_copied(MlirOperation op);
+// Whether the op is a parallel generic whose body is one widening.
+bool tirx_generic_only_widens(MlirOperation op);
+bool tirx_generic_reads_output(MlirOperation op, intptr_t output);
 
 // Roughly the instructions for one element. Ops are fused up to a total weight only, because the
 // time that LLVM and ptxas take grows faster than a kernel's code.

@@ -161,7 +161,9 @@ const tirx_op_def tirx_tile_access_ops[] = {
          "dimension `dims[d]`; by default the tile spans the last ones. An element out of bounds, "
          "on "
          "either side, is `pad`, by default zero. `align` is the number of bytes to which the "
-         "access is known to be aligned. A `dispatch` fixes how the tile is fetched.",
+         "access is known to be aligned. A `dispatch` fixes how the tile is fetched. `prefetch` "
+         "is a hint to start moving a later tile into L2: the one that many bytes further on, "
+         "in whole rows of a dense global.",
      .example = "%x = tile.load %a[%i, %j] : memref<?x?xbf16> -> tensor<128x64xbf16>",
      .syntax = "($dispatch^)? " WINDOW DIMS PAD ALIGN "attr-dict `:` type($global) `->` "
                "type($result)",
@@ -171,7 +173,8 @@ const tirx_op_def tirx_tile_access_ops[] = {
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "cp_async", "tma"), TIRX_OPTIONAL},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"pad", &scalar, TIRX_OPTIONAL},
-                    {"align", &tirx_kind_positive, TIRX_OPTIONAL}},
+                    {"align", &tirx_kind_positive, TIRX_OPTIONAL},
+                    {"prefetch", &tirx_kind_positive, TIRX_OPTIONAL}},
      .verify = verify_load},
 
     {.name = "tile.gather",

@@ -1,5 +1,6 @@
 #include "analysis/budget.h"
 
+#include "analysis/cluster.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
 
@@ -176,20 +177,23 @@ static int64_t bytes_held_across(tirx_run *run, MlirOperation op) {
   return bytes;
 }
 
-bool tirx_should_share_sm(tirx_run *run, MlirOperation launch) {
-  // Half of the registers of two CTAs are for the rows, and a little more for their sums.
-  enum { WARPS = 16, HELD_BYTES = TIRX_SM_REGISTERS * 17 / 16 };
-  if (tirx_integer(launch, "warps", 0) != WARPS)
-    return false;
+int tirx_sharing_ctas(tirx_run *run, MlirOperation launch) {
+  // Half of a thread's registers are for the rows, and a little more for their sums. Small CTAs
+  // lose little to a few more registers, unless they wait for a cluster.
+  enum { HELD_REGISTERS = TIRX_SHARING_REGISTERS * 17 / 32, SMALL_CTA_WARPS = 8 };
+  int64_t warps = tirx_integer(launch, "warps", 0), threads = warps * TIRX_WARP_LANES;
+  int64_t held_bytes = threads * HELD_REGISTERS * (int64_t)sizeof(int32_t);
+  if (warps <= (tirx_cluster_of(launch).size > 1 ? TIRX_WARPGROUP_WARPS : SMALL_CTA_WARPS))
+    return 1;
   bool reduces = false, has_vectors = false;
   tirx_ops ops = tirx_collect(run->arena, launch, NULL);
   TIRX_EACH (op, ops) {
     bool is_reduction = tirx_is(*op, "tile.reduce");
     if (tirx_is(*op, "scf.for") || tirx_is(*op, "scf.while") || tirx_is(*op, "tile.mma") ||
-        tirx_is(*op, "tile.mma_into") || (is_reduction && bytes_held_across(run, *op) > HELD_BYTES))
-      return false;
+        tirx_is(*op, "tile.mma_into") || (is_reduction && bytes_held_across(run, *op) > held_bytes))
+      return 1;
     reduces |= is_reduction;
     has_vectors |= tirx_integer(*op, "align", 0) == TIRX_VECTOR_BYTES;
   }
-  return reduces && has_vectors;
+  return reduces && has_vectors ? (int)(TIRX_SM_REGISTERS / (TIRX_SHARING_REGISTERS * threads)) : 1;
 }

@@ -35,8 +35,10 @@ void tirx_require_end_fits(tirx_run *run, MlirOperation launch, tirx_space space
 // Fails unless the roles fit the launch's warps and registers, whatever is still to be filled in.
 void tirx_require_roles_fit(tirx_run *run, MlirOperation launch);
 
-// Whether to limit the registers of a kernel on rows so that two CTAs share an SM, where one loads
-// while the other waits for its sums. Left to itself, ptxas takes just too many.
-bool tirx_should_share_sm(tirx_run *run, MlirOperation launch);
+enum { TIRX_SHARING_REGISTERS = 64 }; // Of a thread, in such CTAs as these.
+
+// How many CTAs of a kernel on rows are to share an SM, where one loads while another waits for its
+// sums. Left to itself, ptxas takes just too many registers for that. 1 leaves them to ptxas.
+int tirx_sharing_ctas(tirx_run *run, MlirOperation launch);
 
 #endif

@@ -69,10 +69,11 @@ static void start_kernel(tirx_kernel *k, const char *name) {
   // ptxas ignores setmaxnreg unless it knows both.
   tirx_set(k->function, "nvvm.reqntid",
            mlirDenseI32ArrayGet(run->context, 1, (int32_t[]){warps * TIRX_WARP_LANES}));
+  int sharing_ctas = tirx_sharing_ctas(run, k->launch);
   if (tirx_collect(run->arena, k->launch, "async_barrier.role").count)
     tirx_set_i32(k->function, "nvvm.minctasm", 1);
-  else if (tirx_should_share_sm(run, k->launch))
-    tirx_set_i32(k->function, "nvvm.minctasm", 2);
+  else if (sharing_ctas > 1)
+    tirx_set_i32(k->function, "nvvm.minctasm", sharing_ctas);
 
   b = tirx_at_end(&b, tirx_add_block(k->function, 0, TIRX_NONE));
   MlirValue thread = tirx_special_register(&b, "tid.x");

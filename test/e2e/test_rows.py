@@ -45,6 +45,8 @@ def readings(tirx, layer, kernel, schedule=""):
         ("rmsnorm", (3, 4099), "f16"),
         ("layernorm", (2, 40_000), "bf16"),  # In a cluster.
         ("softmax", (1, 17_001), "f32"),
+        ("softmax", (2, 66_000), "bf16"),  # Neither its CTAs nor its warps are a power of two.
+        ("layernorm", (2, 11_000), "f32"),
     ],
 )
 def test_row_that_fits_is_read_once(tirx, name, sizes, element):
@@ -97,6 +99,19 @@ def test_long_rows_move_in_vectors_without_spills(tirx):
     assert set(re.findall(r"(?:ld|st)\.global\.(\S+)", text)) == {"v4.b32"}
     assert ".minnctapersm 2" in text
     assert tirx.try_emit(source, "cubin", ptx.with_suffix(".cubin")).stderr == ""
+
+
+@pytest.mark.parametrize("length", [4104, 16_392, 20_000, 33_000, 66_000, 82_000, 115_000])
+def test_held_row_has_little_padding(tirx, length):
+    text = tirx.emit(Layer("softmax", (4096, length), "bf16").source(), "tile").read_text()
+    ctas = int(found[1]) if (found := re.search(r"cluster \[1, (\d)\]", text)) else 1
+    assert length <= ctas * int(re.search(r"-> tensor<(\d+)xbf16>", text)[1]) < 1.25 * length
+
+
+@pytest.mark.parametrize(("rows", "count"), [(16, 0), (4096, 1)])
+def test_later_rows_are_prefetched_if_there_are_any(tirx, rows, count):
+    ptx = tirx.emit(Layer("layernorm", (rows, 8192), "bf16").source(), "ptx").read_text()
+    assert kernel_text(ptx, "main_0").count("cp.async.bulk.prefetch.L2") == count
 
 
 def test_vector_needs_powers_of_two(tirx):

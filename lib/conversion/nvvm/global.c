@@ -37,8 +37,8 @@ tirx_global tirx_global_of(tirx_kernel *k, MlirOperation op, const tirx_spread *
 }
 
 // The offsets' share of an address is the same in all threads, so it takes none of their registers.
-static tirx_global_place locate_indices(const tirx_global *view, tirx_builder *b,
-                                        const MlirValue *indices, const int64_t *offsets) {
+tirx_global_place tirx_locate_indices(const tirx_global *view, tirx_builder *b,
+                                      const MlirValue *indices, const int64_t *offsets) {
   MlirValue distance = tirx_index(b, 0), shift = distance, is_inside = tirx_bool(b, true);
   for (int d = 0; d < view->access.rank; ++d) {
     MlirValue index = tirx_add_by(b, indices[d], offsets[d]);
@@ -69,7 +69,7 @@ tirx_global_place tirx_locate(const tirx_global *view, tirx_builder *b, tirx_pos
     indices[d] = tirx_add(b, indices[d], tirx_cast(b, position.at[along], tirx_index_type(b)));
     offsets[d] = offset.at[along];
   }
-  return locate_indices(view, b, indices, offsets);
+  return tirx_locate_indices(view, b, indices, offsets);
 }
 
 static const char *width_suffix(int64_t bytes) {
@@ -121,6 +121,7 @@ void tirx_lower_load(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   for (intptr_t r = 0; r < spread.count; r += view.piece)
     tirx_load_piece(&view, b, tirx_locate(&view, b, position, spread.offsets[r]),
                     &registers.items[r]);
+  tirx_prefetch(&view, b);
   tirx_bind(k, tirx_result(op, 0), registers);
 }
 
@@ -152,7 +153,7 @@ void tirx_lower_scalar_access(tirx_kernel *k, tirx_builder *b, MlirOperation op)
   describe_global(&view, global, false);
   for (int d = 0; d < view.access.rank; ++d)
     indices[d] = tirx_scalar(k, tirx_operand(op, writes + 1 + d));
-  tirx_global_place place = locate_indices(&view, b, indices, (int64_t[TIRX_MAX_RANK]){0});
+  tirx_global_place place = tirx_locate_indices(&view, b, indices, (int64_t[TIRX_MAX_RANK]){0});
   MlirValue value = writes ? tirx_scalar(k, tirx_operand(op, 0)) : (MlirValue){0};
   if (writes) {
     tirx_store_piece(&view, b, place, tirx_stores_scalar(k, b, op), &value);

@@ -23,9 +23,14 @@ tirx_global tirx_global_of(tirx_kernel *k, MlirOperation op, const tirx_spread *
 // The element at `position` plus `offset`. Index tiles are looked up by `offset` alone.
 tirx_global_place tirx_locate(const tirx_global *view, tirx_builder *b, tirx_position position,
                               tirx_offset offset);
+// The element at `indices` plus `offsets`, one of each for every dimension of the global.
+tirx_global_place tirx_locate_indices(const tirx_global *view, tirx_builder *b,
+                                      const MlirValue *indices, const int64_t *offsets);
 void tirx_load_piece(const tirx_global *view, tirx_builder *b, tirx_global_place from,
                      MlirValue *out_elements);
 void tirx_store_piece(const tirx_global *view, tirx_builder *b, tirx_global_place to,
                       MlirValue is_owner, const MlirValue *elements);
+// Does what the load's `prefetch` asks for, if it has one.
+void tirx_prefetch(const tirx_global *view, tirx_builder *b); // prefetch.c
 
 #endif

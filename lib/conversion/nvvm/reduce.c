@@ -223,7 +223,7 @@ static void combine_partials(tirx_kernel *k, tirx_builder *b, MlirOperation op,
   tirx_buffer scratch = scratch_of(k, op, source);
   int64_t count = scratch.shape.extents[axis];
   int64_t sharers = count > FEW_PARTIALS && lanes_along(source, axis) == TIRX_WARP_LANES
-                        ? tirx_power_of_two_in(count, TIRX_WARP_LANES)
+                        ? tirx_min(INT64_C(1) << (63 - __builtin_clzll(count)), TIRX_WARP_LANES)
                         : 1;
   tirx_position position = tirx_thread_position(k, b, source);
   position.at[axis] = sharers > 1 ? tirx_rem_by(b, k->lane, sharers) : tirx_i32(b, 0);
@@ -235,6 +235,16 @@ static void combine_partials(tirx_kernel *k, tirx_builder *b, MlirOperation op,
       tirx_load_elements(b, partial_pointer(k, b, &scratch, position, offset), scratch.element, 1,
                          &others.items[i]);
     MlirValue total = combine(b, combiner, others.items, others.count);
+    if (count % sharers) {
+      // Only the first lanes have one more. The others read the first lane's, and drop it.
+      MlirValue has_more = tirx_compare_to(b, TIRX_ULT, position.at[axis], count % sharers);
+      tirx_position last = position;
+      last.at[axis] = tirx_select(b, has_more, position.at[axis], tirx_i32(b, 0));
+      MlirValue more;
+      tirx_load_elements(b, partial_pointer(k, b, &scratch, last, offset), scratch.element, 1,
+                         &more);
+      total = tirx_select(b, has_more, tirx_binary(b, combiner, total, more), total);
+    }
     for (int mask = 1; mask < sharers; mask *= 2)
       total = tirx_binary(b, combiner, total, tirx_shuffle(b, "bfly", total, mask));
     totals.items[r] = total;

@@ -164,6 +164,11 @@ tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValu
   find_positions((tirx_span){1, {axis}}, span, &position);
   MlirValue count = tirx_value(b, "tile.iota", tirx_span_type(nest->kernel, span, i32), TIRX_NONE);
   tirx_set_integer(tirx_definition(count), "axis", position);
+  // Neighbours that a row's end cannot part share one compare, and one predicate across its sums.
+  int64_t run = tirx_power_of_two_in(along->extent | along->tile, TIRX_VECTOR_BYTES);
+  if (nest->kernel->kind == TIRX_KERNEL_ROWS && !mlirShapedTypeIsDynamicSize(along->extent) &&
+      run > 1)
+    count = tirx_binary(b, "arith.andi", count, tirx_number(b, tirx_type(count), (double)-run));
   MlirValue limit = tirx_tiled_arrange(nest, tirx_tiled_scalar(tirx_cast(b, left, i32)), span);
   tirx_tiled inside = {tirx_compare(b, TIRX_SLT, count, limit), span};
   return tirx_tiled_apply(nest, "arith.select", tirx_type(padding), 3,

@@ -1,6 +1,8 @@
 // Chooses the axes that tiles span, their sizes and the warps, for kernels without products.
 #include "transforms/frontend/rows.h"
 
+#include "analysis/budget.h"
+
 enum {
   TILE_BYTES = 16384,
   TILE_ELEMENTS = 4096,
@@ -218,12 +220,44 @@ static void cover_row_axis(row_tile *tile, int axis, int64_t capacity, int64_t t
     kernel->axes[axis].ctas = ctas;
 }
 
+// A CTA waits for its loads and its sums however little it holds, so the bandwidth follows how much
+// of the rows an SM holds at once. This finds the cluster and the warps with the most, for a row
+// along one contiguous axis. False if no cluster holds it.
+static bool fit_row(tirx_kernel *kernel, int axis, int64_t thread_elements) {
+  const double cost_of_a_peer = 0.02; // Larger clusters wait longer, and leave more SMs unused.
+  tirx_kernel_axis *along = &kernel->axes[axis];
+  int64_t vector = tirx_power_of_two_in(along->extent, MIN_THREAD_ELEMENTS);
+  int64_t sm_warps = TIRX_SM_REGISTERS / (TIRX_SHARING_REGISTERS * TIRX_WARP_LANES);
+  double best = 0;
+  for (int64_t ctas = 1; ctas <= (kernel->request.parts == 1 ? 1 : TIRX_MAX_CLUSTER); ++ctas) {
+    int64_t share = divide_up(along->extent, ctas);
+    int64_t warps = divide_up(share, TIRX_WARP_LANES * thread_elements), sharers = sm_warps / warps;
+    double held = (double)(sharers * share) * (1 - cost_of_a_peer * (double)ctas);
+    if (warps > ROW_WARPS || held <= best)
+      continue;
+    best = held;
+    along->ctas = ctas;
+    along->tile = tirx_round_up(share, warps * TIRX_WARP_LANES * vector);
+    kernel->warps = warps;
+    if (ctas == 1)
+      break; // It needs no exchange between CTAs, which outweighs any fit.
+  }
+  if (best > 0)
+    kernel->tiled[kernel->tiled_count++] = axis;
+  return best > 0;
+}
+
 static void choose_row_tile(const tirx_target *target, tirx_kernel *kernel) {
   ranking order = order_in_memory(kernel);
   int64_t thread_elements = row_thread_elements(target, kernel);
   int64_t warp_elements = TIRX_WARP_LANES * thread_elements, warps = kernel->request.warps;
   int64_t least = warp_elements * (warps ? warps : TIRX_WARPGROUP_WARPS);
   int64_t most = warp_elements * (warps ? warps : ROW_WARPS);
+  const tirx_kernel_axis *inner = &kernel->axes[order.axes[0]];
+  if (!warps && inner->is_reduction && inner->extent > least &&
+      tirx_kernel_count_steps(kernel, true) == (double)inner->extent &&
+      fit_row(kernel, order.axes[0], thread_elements))
+    return;
   row_tile tile = {kernel, 1};
   if (!kernel->axes[order.axes[0]].is_reduction)
     give_tile(

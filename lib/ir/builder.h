@@ -84,6 +84,7 @@ typedef enum {
 enum {
   TIRX_FLOAT_OEQ = 1,
   TIRX_FLOAT_OGT = 2,
+  TIRX_FLOAT_OLE = 5,
   TIRX_FLOAT_ONE = 6,
   TIRX_FLOAT_UEQ = 8,
   TIRX_FLOAT_UGT = 9,

@@ -11,7 +11,6 @@ enum { MAX_LAG_BITS = 8, MIN_POLYNOMIAL_ELEMENTS = 4096, MAX_WEIGHT_USES = 16 };
 
 // A comparison with NaN is false, so the peak still becomes NaN or infinite when it would have.
 static void let_lag(tirx_run *run, tirx_peak_step step, double slack) {
-  enum { ORDERED_AT_MOST = 5 };
   tirx_builder b = tirx_after(run, step.op);
   MlirValue exact = tirx_result(step.op, 0);
   MlirValue previous = tirx_operand(step.op, step.previous);
@@ -22,7 +21,7 @@ static void let_lag(tirx_run *run, tirx_peak_step step, double slack) {
                                            mlirRankedTensorTypeGetEncoding(type));
   MlirValue stays =
       tirx_value(&b, "arith.cmpf", flags, TIRX_VALUES(rise, tirx_number(&b, type, slack)));
-  tirx_set_integer(tirx_definition(stays), "predicate", ORDERED_AT_MOST);
+  tirx_set_integer(tirx_definition(stays), "predicate", TIRX_FLOAT_OLE);
   MlirValue lagging = tirx_select(&b, stays, previous, exact);
   mlirValueReplaceAllUsesOfWith(exact, lagging);
   mlirOperationSetOperand(tirx_definition(rise), 0, exact);
@@ -100,9 +99,9 @@ static void share_exponential(tirx_run *run, MlirOperation op) {
   tirx_emit_remark(mlirOperationGetLocation(op), "a polynomial computes a quarter of these");
 }
 
-static bool is_on(tirx_run *run, MlirOperation launch, const char *key) {
+static bool is_on(tirx_run *run, MlirOperation launch, const char *key, bool by_default) {
   int64_t choice = tirx_integer_choice(run, launch, key);
-  return choice < 0 ? run->target->mma == TIRX_MMA_TCGEN05 : choice != 0;
+  return choice < 0 ? by_default : choice != 0;
 }
 
 static void approximate_module(tirx_run *run) {
@@ -111,11 +110,12 @@ static void approximate_module(tirx_run *run) {
     if (tirx_has_reached(*launch, TIRX_LAUNCH_DISTRIBUTED))
       continue;
     tirx_ops ops = tirx_collect(run->arena, *launch, NULL);
-    if (is_on(run, *launch, "lazy-rescale"))
+    if (is_on(run, *launch, "lazy-rescale", true))
       TIRX_EACH (op, ops)
         if (tirx_is_running_maximum(*op))
           rescale_lazily(run, *op);
-    if (is_on(run, *launch, "polynomial-exp"))
+    // With wgmma, threads run out of issue slots before the special-function unit is full.
+    if (is_on(run, *launch, "polynomial-exp", run->target->mma == TIRX_MMA_TCGEN05))
       TIRX_EACH (op, ops)
         share_exponential(run, *op);
   }
@@ -143,7 +143,7 @@ const tirx_pass_def tirx_approximate_pass = {
         "```",
     .options = {TIRX_ARCH_OPTION,
                 {"lazy-rescale", TIRX_OPTION_INTEGER,
-                 "1 lets maxima lag, and 0 does not. Default: 1 on sm_100a only.", -1},
+                 "1 lets maxima lag, and 0 does not. Default: 1.", -1},
                 {"polynomial-exp", TIRX_OPTION_INTEGER,
                  "1 shares exponentials, and 0 does not. Default: 1 on sm_100a only.", -1}},
     .run = run_approximate,

@@ -255,7 +255,7 @@ void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block) {
       continue;
     }
     tirx_stamp_before(k, b, op);
-    if (!tirx_lower_scaling(k, b, op))
+    if (!tirx_lower_scaling(k, b, op) && !tirx_lower_lagging(k, b, op))
       lowering_of(k, op)(k, b, op);
     tirx_stamp_after(k, b, op);
     op = tirx_next(op);

@@ -176,6 +176,12 @@ tirx_lowering tirx_lower_wait_stores;
 tirx_lowering tirx_lower_polynomial; // polynomial.c
 // False if `op` has no part in a product with `tile.skip_ones`, and so is still to be lowered.
 bool tirx_lower_scaling(tirx_kernel *k, tirx_builder *b, MlirOperation op); // scaling.c
+// Likewise, for the ops of a maximum that lags.
+bool tirx_lower_lagging(tirx_kernel *k, tirx_builder *b, MlirOperation op); // lagging.c
+// A branch that a warp takes if any of its lanes `asks`, to compute `updated`. In the other warps
+// that tile is `kept`.
+MlirOperation tirx_begin_update(tirx_kernel *k, tirx_builder *b, MlirValue asks, MlirValue kept);
+void tirx_end_update(tirx_kernel *k, MlirOperation branch, MlirValue updated); // scaling.c
 
 tirx_lowering tirx_lower_per_thread, tirx_lower_thread_query; // thread_code.c
 tirx_lowering tirx_lower_buffer_element, tirx_lower_inline_ptx;

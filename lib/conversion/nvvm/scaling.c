@@ -66,7 +66,7 @@ static update update_around(MlirOperation op) {
   return is_in_place && stays_unchanged(found.read, found.write) ? found : (update){0};
 }
 
-// Whether any lane of the warp has a factor other than 1.
+// Whether this thread has a factor other than 1.
 static MlirValue must_scale(tirx_kernel *k, tirx_builder *b, MlirOperation product) {
   enum { UNORDERED_NOT_EQUAL = 13 };
   tirx_values factors = tirx_lowered(k, tirx_operand(product, 1));
@@ -77,29 +77,43 @@ static MlirValue must_scale(tirx_kernel *k, tirx_builder *b, MlirOperation produ
       differs = tirx_or(b, differs, tirx_compare_floats(b, UNORDERED_NOT_EQUAL, *factor, one));
     tirx_map_set(k->run->arena, &seen, factor->ptr, factor->ptr);
   }
+  return differs;
+}
+
+static MlirValue in_any_lane(tirx_builder *b, MlirValue flag) {
   MlirValue vote =
-      tirx_value(b, "nvvm.vote.sync", tirx_type(differs), TIRX_VALUES(tirx_i32(b, -1), differs));
+      tirx_value(b, "nvvm.vote.sync", tirx_type(flag), TIRX_VALUES(tirx_i32(b, -1), flag));
   tirx_set_parsed(tirx_definition(vote), "kind", "#nvvm<vote_sync_kind any>");
   return vote;
 }
 
-static void scale_registers(tirx_kernel *k, tirx_builder *b, MlirOperation product) {
-  tirx_values tile = tirx_lowered(k, tirx_operand(product, 0));
+MlirOperation tirx_begin_update(tirx_kernel *k, tirx_builder *b, MlirValue asks, MlirValue kept) {
+  tirx_values tile = tirx_lowered(k, kept);
   MlirType *types = TIRX_NEW(k->run->arena, MlirType, tile.count);
   for (intptr_t r = 0; r < tile.count; ++r)
     types[r] = tirx_type(tile.items[r]);
-  MlirOperation branch = tirx_if(b, must_scale(k, b, product), tile.count, types, true);
-  tirx_builder then = tirx_at_end(b, tirx_body(branch, 0));
-  tirx_lower_elementwise(k, &then, product);
-  tirx_values results = tirx_lowered(k, tirx_result(product, 0));
-  tirx_yield(then.block, results.count, results.items);
+  MlirOperation branch = tirx_if(b, in_any_lane(b, asks), tile.count, types, true);
   tirx_yield(tirx_body(branch, 1), tile.count, tile.items);
+  return branch;
+}
+
+void tirx_end_update(tirx_kernel *k, MlirOperation branch, MlirValue updated) {
+  tirx_values results = tirx_lowered(k, updated);
+  tirx_yield(tirx_body(branch, 0), results.count, results.items);
   for (intptr_t r = 0; r < results.count; ++r)
     results.items[r] = tirx_result(branch, r);
 }
 
+static void scale_registers(tirx_kernel *k, tirx_builder *b, MlirOperation product) {
+  MlirOperation branch =
+      tirx_begin_update(k, b, must_scale(k, b, product), tirx_operand(product, 0));
+  tirx_builder then = tirx_at_end(b, tirx_body(branch, 0));
+  tirx_lower_elementwise(k, &then, product);
+  tirx_end_update(k, branch, tirx_result(product, 0));
+}
+
 static void scale_in_place(tirx_kernel *k, tirx_builder *b, update parts) {
-  MlirValue condition = must_scale(k, b, parts.product);
+  MlirValue condition = in_any_lane(b, must_scale(k, b, parts.product));
   // An unwritten buffer gets its zeros now.
   if (tirx_operand_count(parts.read) > 1)
     condition =

@@ -19,6 +19,7 @@ typedef struct {
   bool a_is_in_registers;
   tirx_spread a_spread;
   tirx_operand_matrix a, b;
+  MlirValue a_anchor; // Zero, which is added to A's descriptors.
 } product;
 
 // Passes values through an instruction, so that nothing that uses them can move across it.
@@ -67,8 +68,8 @@ static tirx_values inputs_at(const product *self, tirx_builder *b, tirx_offset c
         self->a_words.items[(corner.at[0] / ROWS * self->depth + depth) / self->step * A_WORDS + i];
   if (!self->a_is_in_registers) {
     MlirValue row = tirx_add_by(b, self->first_row, corner.at[0]);
-    inputs.items[0] =
-        tirx_descriptor_deeper(b, &self->a, tirx_descriptor_at(k, b, &self->a, row), depth);
+    MlirValue low_word = tirx_add(b, tirx_descriptor_at(k, b, &self->a, row), self->a_anchor);
+    inputs.items[0] = tirx_descriptor_deeper(b, &self->a, low_word, depth);
   }
   inputs.items[inputs.count - 1] = tirx_descriptor_deeper(
       b, &self->b, tirx_descriptor_at(k, b, &self->b, tirx_i32(b, corner.at[1])), depth);
@@ -175,6 +176,19 @@ static tirx_values promote_block(product *self, tirx_builder *b, tirx_offset cor
   return partial;
 }
 
+// If A stays the same around a loop, ptxas keeps all its descriptors. With many it runs out of
+// uniform registers, and then uses none at all. So they are made to depend on a bit of B's
+// descriptor that is always zero.
+static MlirValue anchor_for_a(const product *self, tirx_builder *b) {
+  enum { FEW_DESCRIPTORS = 8, UNUSED_BIT = 1 << 14 };
+  if (self->a_is_in_registers || self->depth / self->step <= FEW_DESCRIPTORS)
+    return tirx_i32(b, 0);
+  MlirValue low_word = tirx_descriptor_at(self->k, b, &self->b, tirx_i32(b, 0));
+  tirx_assembly mask = {"and.b32 $0, $1, $2;", 1, tirx_type(low_word),
+                        .inputs = TIRX_LISTED(low_word, tirx_i32(b, UNUSED_BIT))};
+  return tirx_inline_ptx(b, mask).items[0];
+}
+
 void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue a = tirx_operand(op, 0), result = tirx_result(op, 0);
   tirx_require_tensor_cores(k->run, op);
@@ -201,6 +215,7 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     self.a = tirx_operand_matrix_of(k, op, 0, ROWS);
   }
   self.b = tirx_operand_matrix_of(k, op, 1, self.columns);
+  self.a_anchor = anchor_for_a(&self, b);
   self.first_row = tirx_mul_by(b, tirx_div_by(b, k->team.warp, TIRX_WARPGROUP_WARPS), rows);
   tirx_values initial = tirx_lowered(k, tirx_operand(op, 2));
   TIRX_EACH (sum, initial)
@@ -217,15 +232,6 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_bind(k, result, self.sums);
 }
 
-static bool ties_vector_work(MlirOperation wait) {
-  for (intptr_t i = 0; i < tirx_operand_count(wait); ++i) {
-    MlirOperation source = tirx_definition(tirx_operand(wait, i));
-    if (source.ptr && tirx_op_is_elementwise(source))
-      return true;
-  }
-  return false;
-}
-
 void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (k->run->target->mma != TIRX_MMA_WGMMA)
     tirx_fail(k->run, op, "%s has no wgmma to wait for", k->run->target->name);
@@ -237,10 +243,6 @@ void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     TIRX_EACH (sum, tile)
       TIRX_PUSH(k->run->arena, &sums, *sum);
   }
-  // ptxas would hoist the wait above the work that is to run beside the products. It moves nothing
-  // across this instruction, which only counts for profilers.
-  if (ties_vector_work(op))
-    sums = tie(b, "pmevent 0;", sums);
   MlirValue *settled = wait(b, tirx_integer(op, "pending", 0), sums).items;
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     intptr_t count = tirx_lowered(k, tirx_operand(op, i)).count;

@@ -71,15 +71,46 @@ static void score(sweep *w, tirx_formula_code *block) {
   w->kernel->tiled[2] = s->column;
 }
 
+// Whether all of a tile's rows see all keys of a block.
+typedef enum { WHOLE, CUT, WHOLE_OR_CUT } block_kind;
+
+// Sets the logits of the hidden keys to minus infinity, in a branch that whole blocks pass by.
+static tirx_tiled hide_if_cut(sweep *w, tirx_formula_code *block, tirx_tiled logit) {
+  tirx_builder *b = &block->nest.b;
+  MlirValue origin = block->nest.origins[TIRX_KEY_AXIS];
+  MlirValue is_cut = tirx_compare(b, TIRX_SGE, origin, w->runs.whole_end);
+  if (w->runs.has_first_run)
+    is_cut = tirx_or(b, is_cut, tirx_compare(b, TIRX_SLT, origin, w->runs.whole_begin));
+  tirx_span span = {2, {block->stream->row, TIRX_KEY_AXIS}};
+  logit = (tirx_tiled){tirx_tiled_arrange(&block->nest, logit, span), span};
+  MlirOperation branch = tirx_if(b, is_cut, TIRX_TYPES(tirx_type(logit.value)), true);
+  tirx_yield(tirx_body(branch, 1), 1, &logit.value);
+  tirx_formula_code cut = {.nest = block->nest, .stream = block->stream};
+  tirx_nest *nest = &cut.nest;
+  nest->b = tirx_at_end(b, tirx_body(branch, 0));
+  tirx_bind_key_bounds(&cut, &w->runs, false);
+  tirx_tiled hidden = number(nest, -INFINITY);
+  TIRX_EACH (bound, block->stream->bounds) {
+    tirx_tiled choices[] = {tirx_formula_value(&cut, bound->comparison),
+                            bound->hides_if ? hidden : logit, bound->hides_if ? logit : hidden};
+    logit = tirx_tiled_apply(nest, "arith.select", f32_type(nest), 3, choices);
+  }
+  logit = tirx_tiled_mask(nest, logit, TIRX_KEY_AXIS, hidden.value);
+  tirx_yield(tirx_body(branch, 0), TIRX_VALUES(tirx_tiled_arrange(nest, logit, span)));
+  return (tirx_tiled){tirx_result(branch, 0), span};
+}
+
 // Binds the block's weights and raises the peak. Returns the factor by which earlier sums shrink.
-static tirx_tiled weigh(sweep *w, tirx_formula_code *block, bool is_whole) {
+static tirx_tiled weigh(sweep *w, tirx_formula_code *block, block_kind kind) {
   const tirx_stream *s = block->stream;
   tirx_nest *nest = &block->nest;
-  const tirx_formula *formula = is_whole ? s->visible_logit : s->logit;
-  double scale = is_whole ? s->visible_scale : 1, unit = peak_unit(s);
+  const tirx_formula *formula = kind == CUT ? s->logit : s->visible_logit;
+  double scale = kind == CUT ? 1 : s->visible_scale, unit = peak_unit(s);
   tirx_tiled logit = tirx_formula_value(block, formula);
-  if (!is_whole)
+  if (kind == CUT)
     logit = tirx_tiled_mask(nest, logit, TIRX_KEY_AXIS, number(nest, -INFINITY).value);
+  else if (kind == WHOLE_OR_CUT)
+    logit = hide_if_cut(w, block, logit);
   nest->b.location = s->weight->location;
   tirx_tiled before = w->state.values[PEAK];
   tirx_tiled peak =
@@ -104,12 +135,13 @@ static tirx_tiled term_value(tirx_formula_code *block, const tirx_formula *term,
   return tirx_tiled_mask(&block->nest, value, TIRX_KEY_AXIS, number(&block->nest, 0).value);
 }
 
-static void absorb(sweep *w, tirx_formula_code *block, bool is_whole) {
+static void absorb(sweep *w, tirx_formula_code *block, block_kind kind) {
+  bool is_whole = kind == WHOLE;
   const tirx_stream *s = block->stream;
   tirx_nest *nest = &block->nest;
   score(w, block);
   tirx_bind_key_bounds(block, &w->runs, is_whole);
-  tirx_tiled shrink = weigh(w, block, is_whole);
+  tirx_tiled shrink = weigh(w, block, kind);
   tirx_tiled *sum = &w->state.values[FIRST_SUM];
   TIRX_EACH (total, s->sums) {
     tirx_tiled added =
@@ -130,7 +162,7 @@ static void absorb(sweep *w, tirx_formula_code *block, bool is_whole) {
       tirx_value(&nest->b, "tile.mma", tirx_type(rescaled), TIRX_VALUES(left, right, rescaled));
 }
 
-static void absorb_run(sweep *w, MlirValue begin, MlirValue end, bool is_whole) {
+static void absorb_run(sweep *w, MlirValue begin, MlirValue end, block_kind kind) {
   tirx_builder after = w->code->nest.b;
   tirx_stream_state state = w->state;
   MlirValue *carried = TIRX_NEW(after.run->arena, MlirValue, state.count);
@@ -144,13 +176,21 @@ static void absorb_run(sweep *w, MlirValue begin, MlirValue end, bool is_whole) 
   block.nest.origins[TIRX_KEY_AXIS] = tirx_for_variable(loop);
   for (intptr_t i = 0; i < state.count; ++i)
     state.values[i].value = tirx_for_carried(loop, i);
-  absorb(w, &block, is_whole);
+  absorb(w, &block, kind);
   for (intptr_t i = 0; i < state.count; ++i) {
     carried[i] = state.values[i].value;
     state.values[i].value = tirx_result(loop, i);
   }
   tirx_yield(tirx_body(loop, 0), state.count, carried);
   w->code->nest.b = after;
+}
+
+// With wgmma, the products of a block overlap the softmax of the next only within one loop. One
+// loop can serve all runs if hidden keys count for nothing.
+static bool suits_one_loop(const sweep *w) {
+  const tirx_stream *s = w->code->stream;
+  return w->code->nest.b.run->target->mma == TIRX_MMA_WGMMA && s->skipping == TIRX_SKIP_ALWAYS &&
+         (w->runs.has_first_run || w->runs.has_last_run);
 }
 
 tirx_stream_state tirx_stream_sweep(tirx_formula_code *code, tirx_kernel *kernel, MlirValue part) {
@@ -169,15 +209,19 @@ tirx_stream_state tirx_stream_sweep(tirx_formula_code *code, tirx_kernel *kernel
                                  i == PEAK ? -FLT_MAX : 0),
                      span};
   }
+  if (suits_one_loop(&w)) {
+    absorb_run(&w, w.runs.begin, w.runs.end, WHOLE_OR_CUT);
+    return w.state;
+  }
   if (w.runs.has_first_run)
-    absorb_run(&w, w.runs.begin, w.runs.whole_begin, false);
-  absorb_run(&w, w.runs.whole_begin, w.runs.whole_end, true);
+    absorb_run(&w, w.runs.begin, w.runs.whole_begin, CUT);
+  absorb_run(&w, w.runs.whole_begin, w.runs.whole_end, WHOLE);
   if (w.runs.last_is_one_block) {
     tirx_formula_code block = {.nest = *nest, .stream = s, .outer = code};
     block.nest.origins[TIRX_KEY_AXIS] = w.runs.whole_end;
-    absorb(&w, &block, false);
+    absorb(&w, &block, CUT);
   } else if (w.runs.has_last_run) {
-    absorb_run(&w, w.runs.whole_end, w.runs.end, false);
+    absorb_run(&w, w.runs.whole_end, w.runs.end, CUT);
   }
   return w.state;
 }

@@ -51,6 +51,20 @@ static bool overwrites_operand(const issuer *self, MlirOperation op, MlirOperati
   return false;
 }
 
+static bool uses_inside(tirx_arena *arena, MlirOperation op, MlirValue value) {
+  tirx_ops users = tirx_users(arena, value);
+  TIRX_EACH (user, users)
+    if (user->ptr != op.ptr && tirx_is_within(*user, op))
+      return true;
+  return false;
+}
+
+static bool is_vector_work(tirx_arena *arena, MlirOperation op) {
+  return tirx_op_is_effect_free(op) && !tirx_op_is_terminator(op) &&
+         (!mlirOperationGetNumRegions(op) ||
+          (tirx_is(op, "scf.if") && !tirx_collect(arena, op, "tile.mma").count));
+}
+
 static bool needs(const issuer *self, MlirOperation op, const flight *product) {
   MlirValue sum = tirx_result(product->mma, 0);
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
@@ -64,8 +78,8 @@ static bool needs(const issuer *self, MlirOperation op, const flight *product) {
   bool leaves_it_alone =
       can_fly(self, op) || tirx_is(op, "async_barrier.wait") ||
       tirx_is(op, "async_barrier.release") || tirx_role_of(op) != TIRX_ROLE_COMPUTE ||
-      (tirx_op_is_effect_free(op) && !tirx_op_is_terminator(op) && !mlirOperationGetNumRegions(op));
-  return !leaves_it_alone || overwrites_operand(self, op, product->mma);
+      is_vector_work(self->run->arena, op);
+  return !leaves_it_alone || uses_inside(self->run->arena, op, sum) || overwrites_operand(self, op, product->mma);
 }
 
 // A barrier of the whole role inside a turn would never end. None is needed for what TMA wrote.

@@ -110,6 +110,7 @@ static void specialize_module(tirx_run *run) {
     TIRX_EACH (loop, loops)
       if (!tirx_enclosing(*loop, "async_barrier.role").ptr)
         tirx_issue_together(run, *loop);
+    tirx_release_early(run, *launch);
     tirx_issue_ahead(run, *launch);
     if (!tirx_collect(run->arena, *launch, "async_barrier.role").count)
       split_into_roles(run, *launch);

@@ -8,6 +8,8 @@
 void tirx_overlap_products(tirx_run *run, MlirOperation loop);
 // Otherwise, lets the products of one iteration run beside each other and beside its vector work.
 void tirx_issue_together(tirx_run *run, MlirOperation loop);
+// Releases each ring of one slot as soon as the last wgmma that reads it is complete.
+void tirx_release_early(tirx_run *run, MlirOperation launch);
 // An async_barrier.wait_mma, whose results take the place of the tiles from there on.
 MlirOperation tirx_wait_for_products(tirx_builder *b, tirx_values tiles, int64_t pending);
 // Issues the copies of acquires that are marked as running ahead that many iterations early.

@@ -1,6 +1,7 @@
 // RUN: tirx-opt %S/../../inputs/jax/attention.mlir --emit=tile | FileCheck %s --check-prefix=PLAIN --implicit-check-not=memref.alloc --implicit-check-not=tile.launch --implicit-check-not=arith.select
 // RUN: tirx-opt %S/../../inputs/jax/attention_causal_gqa.mlir --emit=tile | FileCheck %s --check-prefix=CAUSAL --implicit-check-not=memref.alloc --implicit-check-not=tile.launch --implicit-check-not=arith.select
 // RUN: tirx-opt %s --split-input-file --arch=sm_90a --tirx-normalize --tirx-fuse --tirx-tile | FileCheck %s
+// RUN: tirx-opt %s --split-input-file --arch=sm_100a --tirx-normalize --tirx-fuse --tirx-tile | FileCheck %s --check-prefix=RUNS
 
 // The scale and log2(e) are one factor, which the maximum comes before. A row is divided once.
 // PLAIN:      tile.launch
@@ -26,14 +27,25 @@
 // CAUSAL:      arith.select
 
 // A window has three runs of keys, and only the outer ones are masked.
+// RUNS-LABEL: func.func @window
+// RUNS:         scf.for %{{.*}} = %{{[0-9]+}} to %[[FIRST:[0-9]+]] step %c64
+// RUNS:           tile.mma {{.*}} -> tensor<128x64xf32>
+// RUNS:           arith.select
+// RUNS:         scf.for %{{.*}} = %[[FIRST]] to %[[LAST:[0-9]+]] step
+// RUNS-NOT:       arith.select
+// RUNS:         scf.for %{{.*}} = %[[LAST]] to %{{[0-9]+}} step
+// RUNS:           arith.select
+
+// On Hopper they share one loop, whose products overlap throughout.
 // CHECK-LABEL: func.func @window
-// CHECK:         scf.for %{{.*}} = %{{[0-9]+}} to %[[FIRST:[0-9]+]] step %c64
-// CHECK:           tile.mma {{.*}} -> tensor<128x64xf32>
-// CHECK:           arith.select
-// CHECK:         scf.for %{{.*}} = %[[FIRST]] to %[[LAST:[0-9]+]] step
-// CHECK-NOT:       arith.select
-// CHECK:         scf.for %{{.*}} = %[[LAST]] to %{{[0-9]+}} step
-// CHECK:           arith.select
+// CHECK:         scf.for
+// CHECK:           %[[DOTS:.*]] = tile.mma {{.*}} -> tensor<128x64xf32>
+// CHECK:           %[[SEEN:.*]] = scf.if
+// CHECK-COUNT-2:     arith.select
+// CHECK:           } else {
+// CHECK-NEXT:        scf.yield %[[DOTS]]
+// CHECK:           tile.reduce max %[[SEEN]]
+// CHECK-NOT:     scf.for
 // CHECK-NOT:     tile.launch
 !t = tensor<4096x256xf16>
 !mask = tensor<4096x4096xi1>

@@ -3,8 +3,7 @@
 
 // DEFINE: %{off} = FileCheck %s --check-prefix=OFF --implicit-check-not=arith.cmpf --implicit-check-not=skip_ones
 // RUN: tirx-opt %s --tirx-approximate --schedule=lazy-rescale=0 | %{off}
-// RUN: tirx-opt %s --tirx-approximate=arch=sm_90a | %{off}
-// RUN: tirx-opt %s --tirx-approximate=arch=sm_90a --schedule=lazy-rescale=1 --remarks 2>&1 | FileCheck %s
+// RUN: tirx-opt %s --tirx-approximate=arch=sm_90a --remarks 2>&1 | FileCheck %s
 // OFF: arith.maximumf
 
 // Each of these edits makes a result depend on the lag, or a weight overflow f16.

@@ -37,8 +37,9 @@ static bool is_row_maximum_in_warp(MlirOperation op) {
 static bool is_closed(tirx_arena *arena, const lagging_maximum *found) {
   for (int i = 0; i < NEXT; ++i) {
     MlirOperation step = found->steps[i];
-    if (step.ptr && (mlirOperationGetBlock(step).ptr != mlirOperationGetBlock(found->steps[NEXT]).ptr ||
-                     tirx_users(arena, tirx_result(step, 0)).count != 1 + (i == EXACT)))
+    if (step.ptr &&
+        (mlirOperationGetBlock(step).ptr != mlirOperationGetBlock(found->steps[NEXT]).ptr ||
+         tirx_users(arena, tirx_result(step, 0)).count != 1 + (i == EXACT)))
       return false;
   }
   return true;
@@ -103,10 +104,10 @@ static tirx_values bound_rows(tirx_kernel *k, tirx_builder *b, MlirOperation red
       MlirValue *chain = &chains[taken++ % CHAINS];
       // As PTX, or LLVM regroups the chain.
       MlirValue bits = tirx_bitcast(b, elements.items[r], tirx_type(zero));
-      *chain = tirx_inline_ptx(b, (tirx_assembly){"max.s32 $0, $1, $2;", 1, tirx_type(zero),
-                                                  .inputs = TIRX_LISTED(*chain, bits),
-                                                  .is_pure = true})
-                   .items[0];
+      *chain =
+          tirx_inline_ptx(b, (tirx_assembly){"max.s32 $0, $1, $2;", 1, tirx_type(zero),
+                                             .inputs = TIRX_LISTED(*chain, bits), .is_pure = true})
+              .items[0];
     }
     bounds.items[row] = tirx_bitcast(b, tirx_binary(b, "arith.maxsi", chains[0], chains[1]),
                                      tirx_type(elements.items[0]));

@@ -113,8 +113,14 @@ static void fold(tirx_builder *host, MlirOperation forall, tile_space *space) {
   space->folded = uneven_dimension(host->run, forall);
   if (space->folded < 0)
     return;
-  MlirValue sms = tirx_value(host, "tile.sm_count", tirx_index_type(host), TIRX_NONE);
-  space->is_folded = tirx_compare(host, TIRX_UGT, space->total, sms);
+  // Where even the largest card has too few SMs, the tiles' numbers are divided by constants.
+  int64_t total;
+  if (tirx_is_integer_constant(space->total, &total) && total > host->run->target->sm_count) {
+    space->is_folded = tirx_bool(host, true);
+  } else {
+    MlirValue sms = tirx_value(host, "tile.sm_count", tirx_index_type(host), TIRX_NONE);
+    space->is_folded = tirx_compare(host, TIRX_UGT, space->total, sms);
+  }
   count_programs(host, space);
 }
 

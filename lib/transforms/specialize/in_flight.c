@@ -75,11 +75,12 @@ static bool needs(const issuer *self, MlirOperation op, const flight *product) {
       if (tirx_same(tirx_operand(op, i), tirx_operand(*release, 0)))
         return true;
   }
-  bool leaves_it_alone =
-      can_fly(self, op) || tirx_is(op, "async_barrier.wait") ||
-      tirx_is(op, "async_barrier.release") || tirx_role_of(op) != TIRX_ROLE_COMPUTE ||
-      is_vector_work(self->run->arena, op);
-  return !leaves_it_alone || uses_inside(self->run->arena, op, sum) || overwrites_operand(self, op, product->mma);
+  bool leaves_it_alone = can_fly(self, op) || tirx_is(op, "async_barrier.wait") ||
+                         tirx_is(op, "async_barrier.release") ||
+                         tirx_role_of(op) != TIRX_ROLE_COMPUTE ||
+                         is_vector_work(self->run->arena, op);
+  return !leaves_it_alone || uses_inside(self->run->arena, op, sum) ||
+         overwrites_operand(self, op, product->mma);
 }
 
 // A barrier of the whole role inside a turn would never end. None is needed for what TMA wrote.

@@ -226,8 +226,11 @@ static void convert_module(tirx_run *run) {
   if (constants.data.ptr)
     create_byte_array(run, TIRX_DATA_SYMBOL, constants.data);
   create_byte_array(run, "tirx_plan", plan);
-  tirx_run_upstream(run, "cse,convert-scf-to-cf,convert-math-to-llvm,convert-arith-to-llvm,"
-                         "convert-cf-to-llvm,reconcile-unrealized-casts");
+  tirx_run_upstream(run, "cse");
+  if (!tirx_run_conversions(run->module,
+                            "convert-scf-to-cf,convert-math-to-llvm,convert-arith-to-llvm,"
+                            "convert-cf-to-llvm,reconcile-unrealized-casts"))
+    tirx_abandon(run);
 }
 
 static bool run_to_nvvm(tirx_pass *pass, MlirOperation module) {

@@ -53,9 +53,17 @@ static void report_messages(MlirOperation module, bool is_traced, tirx_bytes *me
 
 bool tirx_assemble(MlirOperation module, const char *arch, bool is_traced, const tirx_bytes *ptx,
                    tirx_bytes *cubin, tirx_bytes *log) {
-  // Some notices of lost performance are printed only under --verbose.
-  const char *arguments[] = {"--gpu-name", arch, "--verbose",    "--generate-line-info",
-                             "kernel.ptx", "-o", "kernel.cubin", NULL};
+  // Some notices of lost performance are printed only under --verbose. Threads take a kernel each;
+  // the cubin records their number, which therefore does not follow the machine.
+  const char *arguments[] = {"--gpu-name",
+                             arch,
+                             "--verbose",
+                             "--generate-line-info",
+                             "--split-compile=8",
+                             "kernel.ptx",
+                             "-o",
+                             "kernel.cubin",
+                             NULL};
   tirx_toolkit_command command = {TIRX_PTXAS, arguments, "kernel.ptx", ptx, "kernel.cubin"};
   tirx_bytes messages = {0};
   bool succeeded = tirx_toolkit_run(&command, mlirOperationGetLocation(module), cubin, &messages);

@@ -5,7 +5,7 @@
 #include "emit/legality.h"
 #include "emit/lines.h"
 #include "emit/toolkit.h"
-#include "ir/ir.h"
+#include "ir/pass.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Core.h>
@@ -196,13 +196,12 @@ static void run_backend(void *user_data) {
   job->failed = !(link_libdevice(job) && optimize(job) && write_output(job));
 }
 
-bool tirx_backend_emit(tirx_pass *pass, MlirOperation module, const char *arch, bool as_ptx,
-                       tirx_bytes *output) {
+bool tirx_backend_emit(MlirOperation module, const char *arch, bool as_ptx, tirx_bytes *output) {
   backend job = {module, mlirOperationGetLocation(module), .as_ptx = as_ptx, .output = output};
   if (!tirx_check_nvvm(module, arch))
     return false;
   tirx_simplify_locations(module);
-  if (!tirx_pass_run_pipeline(pass, module, preparation) || !create_machine(&job, arch))
+  if (!tirx_run_conversions(module, preparation) || !create_machine(&job, arch))
     return false;
   job.context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(job.context, forward_diagnostic, &job);

@@ -7,7 +7,6 @@
 void tirx_backend_start_up(void); // not thread-safe
 
 // Appends PTX, or else LLVM IR, to `output`. Changes the module. Returns false after an error.
-bool tirx_backend_emit(tirx_pass *pass, MlirOperation module, const char *arch, bool as_ptx,
-                       tirx_bytes *output);
+bool tirx_backend_emit(MlirOperation module, const char *arch, bool as_ptx, tirx_bytes *output);
 
 #endif

@@ -134,14 +134,14 @@ static bool run_passes(tirx_pass *pass, MlirOperation module, tirx_driver *drive
   return true;
 }
 
-static bool emit_code(tirx_pass *pass, MlirOperation module, tirx_emit_stage stage, bool is_traced,
+static bool emit_code(MlirOperation module, tirx_emit_stage stage, bool is_traced,
                       tirx_bytes *output) {
   const char *arch = tirx_text(module, "tile.target");
   mlirOperationWalk(module, renew_uses, NULL, MlirWalkPreOrder);
   if (stage <= TIRX_EMIT_PTX)
-    return tirx_backend_emit(pass, module, arch, stage == TIRX_EMIT_PTX, output);
+    return tirx_backend_emit(module, arch, stage == TIRX_EMIT_PTX, output);
   tirx_bytes ptx = {0};
-  bool succeeded = tirx_backend_emit(pass, module, arch, true, &ptx) &&
+  bool succeeded = tirx_backend_emit(module, arch, true, &ptx) &&
                    tirx_assemble(module, arch, is_traced, &ptx, output, NULL);
   tirx_bytes_release(&ptx);
   return succeeded;
@@ -181,7 +181,7 @@ static bool inspect(tirx_pass *pass, MlirOperation module, tirx_driver *driver) 
   tirx_inspection_start(&inspection, &driver->request, module, driver->input_name, driver->input);
   bool succeeded = run_passes(pass, module, driver, &inspection);
   MlirStringRef constants = succeeded ? detach_constants(module) : (MlirStringRef){0};
-  succeeded = succeeded && emit_code(pass, module, TIRX_EMIT_PTX, false, &inspection.ptx);
+  succeeded = succeeded && emit_code(module, TIRX_EMIT_PTX, false, &inspection.ptx);
   tirx_bytes runnable = {0};
   tirx_bytes_collect(tirx_bytes_view(&inspection.ptx), &runnable);
   if (constants.length)
@@ -204,7 +204,7 @@ static bool compile(tirx_pass *pass, MlirOperation module, void *user_data) {
     MlirStringRef constants = detach_constants(module);
     bool is_header = stage == TIRX_EMIT_HEADER; // which is read off the PTX's launch plan
     stage = is_header ? TIRX_EMIT_PTX : stage;
-    if (!emit_code(pass, module, stage, driver->traced_sites != NULL, &driver->output))
+    if (!emit_code(module, stage, driver->traced_sites != NULL, &driver->output))
       return false;
     if (constants.length && (stage == TIRX_EMIT_PTX || stage == TIRX_EMIT_CUBIN))
       attach_constants(&driver->output, constants);

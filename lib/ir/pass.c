@@ -2,6 +2,7 @@
 
 #include "ir/schedule_marks.h"
 
+#include <mlir-c/Pass.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,22 @@ _Noreturn void tirx_fail(tirx_run *run, MlirOperation op, const char *format, ..
 void tirx_run_upstream(tirx_run *run, const char *pipeline) {
   if (!tirx_pass_run_pipeline(run->pass, run->module, pipeline))
     tirx_abandon(run);
+}
+
+static void ignore_text(MlirStringRef text, void *user_data) { (void)text, (void)user_data; }
+
+bool tirx_run_conversions(MlirOperation module, const char *pipeline) {
+  MlirPassManager manager = mlirPassManagerCreateOnOperation(mlirOperationGetContext(module),
+                                                             tirx_string("builtin.module"));
+  mlirPassManagerEnableVerifier(manager, false);
+  MlirLogicalResult parsed = mlirOpPassManagerAddPipeline(
+      mlirPassManagerGetAsOpPassManager(manager), tirx_string(pipeline), ignore_text, NULL);
+  bool succeeded =
+      mlirLogicalResultIsSuccess(parsed)
+          ? mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, module))
+          : tirx_emit_error(mlirOperationGetLocation(module), "bad pipeline: %s", pipeline);
+  mlirPassManagerDestroy(manager);
+  return succeeded;
 }
 
 static __attribute__((noinline)) int

@@ -39,4 +39,8 @@ void tirx_with_scratch(tirx_run *run, void (*body)(tirx_run *scratch, void *user
 // Runs upstream passes on the module, and abandons the pass if they fail.
 void tirx_run_upstream(tirx_run *run, const char *pipeline);
 
+// Runs upstream conversions on a module that has been verified, and does not verify it after each:
+// at the level of threads that would take as long as they do.
+bool tirx_run_conversions(MlirOperation module, const char *pipeline);
+
 #endif

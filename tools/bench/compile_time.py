@@ -1,15 +1,23 @@
-"""Measures how compile time and memory grow with a function's ops, and fails if not linearly."""
+"""Measures compile time against that of ptxas alone, and how it and memory grow with a function's
+ops. It fails if tirx adds too much to ptxas, or grows faster than linearly."""
 
 import argparse
+import os
+import shutil
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
+from programs import Matmul
 from simulator import Cost, run_once
 
 SIZES = (100, 1000, 10000)
 GROWTH_LIMIT = 2.0  # Of the cost of each further op, from the first interval to the last.
+PTXAS_LIMIT = 1.5  # Of the time to a cubin over that of ptxas alone.
+ROUNDS = 7
 
 
 def _function(kind: str, lines: list[str], arguments: str = "") -> str:
@@ -90,6 +98,42 @@ def measure(build: Path, source: str, arch: str, stage: str) -> Cost:
         return run_once([str(build / "bin/tirx-opt"), str(path), *flags])
 
 
+@dataclass(frozen=True)
+class AgainstPtxas:
+    """Medians, in seconds."""
+
+    tirx: float
+    ptxas: float
+
+    @property
+    def ratio(self) -> float:
+        return self.tirx / self.ptxas
+
+
+def against_ptxas(build: Path, source: str, arch: str) -> dict[str, AgainstPtxas]:
+    """tirx-opt from `source` to a cubin, and plain ptxas on its PTX, by "wall" and "CPU" time.
+
+    tirx has ptxas assemble its kernels in parallel, which only the wall time gains from.
+    """
+    ptxas = os.environ.get("TIRX_PTXAS") or shutil.which("ptxas")
+    if not ptxas:
+        sys.exit("ptxas is not in PATH; name it in TIRX_PTXAS")
+    with tempfile.TemporaryDirectory() as folder:
+        path, ptx, cubin = (f"{folder}/program.{suffix}" for suffix in ("mlir", "ptx", "cubin"))
+        Path(path).write_text(source)
+        tirx = ["env", f"TIRX_PTXAS={ptxas}", str(build / "bin/tirx-opt"), path, f"--arch={arch}"]
+        run_once([*tirx, "--emit=ptx", "-o", ptx])
+        commands = [*tirx, "--emit=cubin"], [ptxas, f"--gpu-name={arch}", ptx]
+        rounds = [[run_once([*each, "-o", cubin]) for each in commands] for _ in range(ROUNDS)]
+    columns = list(zip(*rounds, strict=True))
+    return {
+        "wall": AgainstPtxas(
+            *(statistics.median(c.wall_seconds for c in each) for each in columns)
+        ),
+        "CPU": AgainstPtxas(*(statistics.median(c.cpu_seconds for c in each) for each in columns)),
+    }
+
+
 def grows_linearly(costs: list[float], noise: float) -> bool:
     early = (costs[1] - costs[0] + noise) / (SIZES[1] - SIZES[0])
     return (costs[2] - costs[1]) / (SIZES[2] - SIZES[1]) <= GROWTH_LIMIT * early
@@ -100,11 +144,25 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
     parser.add_argument("--arch", default="sm_100a")
     parser.add_argument("--emit", default="cubin")
-    parser.add_argument("--program", action="append", choices=PROGRAMS, help="default: all")
+    parser.add_argument(
+        "--program", action="append", choices=["gemm", *PROGRAMS], help="default: all"
+    )
     options = parser.parse_args()
     misses = []
-    print("program      ops   CPU s   CPU ms/op   peak MiB")
-    for name in options.program or PROGRAMS:
+    names = options.program or ["gemm", *PROGRAMS]
+    if "gemm" in names:
+        gemm = Matmul(4096, 4096, 4096)
+        for clock, times in against_ptxas(options.build, gemm.source(), options.arch).items():
+            print(
+                f"gemm {gemm}, {clock} time: tirx {1e3 * times.tirx:.0f} ms, "
+                f"ptxas alone {1e3 * times.ptxas:.0f} ms, ratio {times.ratio:.2f}"
+            )
+            if clock == "wall" and times.ratio > PTXAS_LIMIT:
+                misses.append(f"a GEMM takes more than {PTXAS_LIMIT} times as long as ptxas alone")
+    names = [name for name in names if name in PROGRAMS]
+    if names:
+        print("program      ops   CPU s   CPU ms/op   peak MiB")
+    for name in names:
         costs = []
         for ops in SIZES:
             cost = measure(options.build, PROGRAMS[name](ops), options.arch, options.emit)

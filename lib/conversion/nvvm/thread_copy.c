@@ -117,6 +117,10 @@ void tirx_lower_thread_copy(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   int64_t batch =
       tirx_max((copy.is_async ? ASYNC_BATCH : PLAIN_BATCH) * copy.global.piece / copy.run, 1);
   batch = tirx_min(batch, copy.is_async ? ASYNC_BATCH : PLAIN_BATCH / 2);
+  // Nothing waits for a store, so a batch of narrow ones would only be more code.
+  if (copy.global.access.writes &&
+      copy.global.piece * copy.buffer.element_bytes < TIRX_VECTOR_BYTES)
+    batch = 1;
   while (runs % batch)
     --batch;
   tirx_builder owner = tirx_when(b, tirx_is_owner(k, b, &threads));

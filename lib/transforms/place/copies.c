@@ -62,8 +62,13 @@ void tirx_place_copy_threads(MlirOperation copy, int warps) {
                                     tirx_max(TIRX_MIN_ASYNC_COPY_BYTES / access.element_bytes, 1));
     runs.extents[runs.rank - 1] /= shortest;
   }
+  // No cache joins narrow stores, so neighbouring lanes take neighbouring words.
+  int64_t run_bytes =
+      access.writes && !access.has_index_tiles
+          ? tirx_max(tirx_min(access.alignment, TIRX_VECTOR_BYTES), TIRX_MIN_ASYNC_COPY_BYTES)
+          : TIRX_VECTOR_BYTES;
   tirx_layout threads =
-      tirx_coalesced_layout(&runs, TIRX_VECTOR_BYTES / access.element_bytes / shortest, warps);
+      tirx_coalesced_layout(&runs, tirx_max(run_bytes / access.element_bytes / shortest, 1), warps);
   tirx_layout_append(&threads, shortest, 1, TIRX_AXIS_REGISTER);
   threads = tirx_layout_renumber_registers(&threads);
   tirx_set(copy, "threads", tirx_layout_attr_get(mlirOperationGetContext(copy), &threads));

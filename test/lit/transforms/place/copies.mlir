@@ -3,6 +3,7 @@
 // RUN: tirx-opt %s --tirx-place=arch=sm_100a | FileCheck %s
 // RUN: tirx-opt %s --tirx-place --remarks -o /dev/null 2>&1 | FileCheck %s --check-prefix=REMARK
 // RUN: tirx-opt %s --tirx-place=copy=sync | FileCheck %s --check-prefix=SYNC
+// RUN: tirx-opt %s --tirx-place=arch=sm_90a | FileCheck %s --check-prefix=NARROW
 // RUN: not tirx-opt %s --tirx-place=copy=tma 2>&1 | FileCheck %s --check-prefix=TMA
 // RUN: not tirx-opt %s --tirx-place=copy=fast 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // TMA: error: TMA cannot do this load: its rows do not start at multiples of 16 bytes
@@ -47,6 +48,10 @@ func.func @guarded(%a: !matrix, %c: !matrix) {
   return
 }
 
+// Neighbouring lanes store neighbouring words.
+// NARROW: #[[WORDS:.*]] = #layout.tile<(16, 8, 32, 2) : (2@reg, 1@warp, 1@lane, 1@reg)>
+// NARROW-LABEL: @odd_rows
+// NARROW: tile.copy_out plain {{.*}} align 4 threads(#[[WORDS]])
 // CHECK-LABEL: @odd_rows
 // CHECK-NOT: tile.is_aligned %arg0
 // CHECK: tile.is_aligned %arg1, 4

@@ -24,6 +24,7 @@ from typing import Any, Protocol
 from results import Result, Run
 
 DEFAULT_SCHEDULE = "default"
+SECONDS_TO_END = 3  # For the workers to clean up, before they are killed.
 HEADING = f"""\
 Medians with L2 flushed. The spread is between the quartiles; a rate is in TFLOP/s or GB/s.
 {"":<36} median us  spread     rate   / peer    error  contender"""
@@ -125,6 +126,12 @@ class Group:
         self._process.start()
         other_end.close()
 
+    def dismiss(self) -> None:
+        self._pipe.close()
+
+    def wait(self, seconds: float) -> None:
+        self._process.join(max(seconds, 0))
+
     def stop(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._process.pid or 0, signal.SIGKILL)
@@ -207,6 +214,11 @@ def run_groups(
                 run.results.append(result)
                 if arguments.json:
                     run.write(arguments.json)
+        for each in workers:
+            each.dismiss()
+        deadline = time.monotonic() + SECONDS_TO_END
+        for each in workers:
+            each.wait(deadline - time.monotonic())
     return run
 
 

@@ -19,6 +19,8 @@ import tirx
 from tirx import _native
 
 ROUNDS = 7
+# Those of lib/emit/assembler.c, so that ptxas alone works as it does under tirx.
+TIRX_FLAGS = ("--verbose", "--generate-line-info", "--split-compile=8")
 
 
 class CompileProblem(Problem[Compilation]):
@@ -51,14 +53,18 @@ class CompileProblem(Problem[Compilation]):
         return compile_again
 
     def contest(self) -> Result:
-        source = self.case.matmul.source()
+        source, ptxas = self.case.matmul.source(), _native.toolkit_files()["ptxas"]
         with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, TIRX_CACHE="0"):
             program = tirx.compile(source)
             Path(folder, "kernel.ptx").write_text(program.emit("ptx"))
-            flags = ["--gpu-name", program.arch, "--verbose", "--generate-line-info"]  # As tirx's.
-            ptxas = [_native.toolkit_files()["ptxas"], *flags, "kernel.ptx", "-o", "kernel.cubin"]
+
+            def assemble(*flags: str) -> None:
+                command = [ptxas, f"--gpu-name={program.arch}", *flags, "kernel.ptx", "-o", "cubin"]
+                subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
             compilers: dict[str, Callable[[], object]] = {
-                PTXAS: lambda: subprocess.run(ptxas, cwd=folder, check=True, capture_output=True),
+                PTXAS: lambda: assemble(*TIRX_FLAGS),
+                f"{PTXAS}, default flags": assemble,
                 TRITON: self._triton(),
                 TIRX: lambda: tirx.compile(source),
             }

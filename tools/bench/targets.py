@@ -96,11 +96,11 @@ class Standing:
 
     def cells(self) -> list[str]:
         target, count = self.target, len(self.ratios)
-        wanted, figure = f"≥ {target.least:.3g}", rounded_down(min(self.ratios.values(), default=0))
+        wanted, figure = f"≥ {target.least:.2f}", rounded_down(min(self.ratios.values(), default=0))
         if count > 1:
             wanted, figure = f"each {wanted}", f"least {figure}"
         if count and target.mean:
-            wanted = f"mean ≥ {target.mean:.3g}, {wanted}"
+            wanted = f"mean ≥ {target.mean:.2f}, {wanted}"
             figure = f"mean {rounded_down(self.mean)}, {figure}"
         reasons = {
             "the mean": self.is_mean_short,

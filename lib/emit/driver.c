@@ -226,6 +226,9 @@ static MlirLogicalResult drop_remark(MlirDiagnostic diagnostic, void *user_data)
 
 static void prepare(MlirContext context, void *user_data) {
   const tirx_driver *driver = user_data;
+  // The passes work on one module, so threads would only bring locks.
+  if (driver->request.flags.emit)
+    mlirContextEnableMultithreading(context, false);
   if (!driver->request.flags.remarks || driver->request.stage == TIRX_EMIT_SCHEDULES)
     mlirContextAttachDiagnosticHandler(context, drop_remark, NULL, NULL);
 }

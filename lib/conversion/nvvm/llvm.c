@@ -37,6 +37,8 @@ MlirValue tirx_pointer_from(tirx_builder *b, MlirValue address, tirx_address_spa
 }
 
 MlirValue tirx_bitcast(tirx_builder *b, MlirValue value, MlirType type) {
+  if (tirx_is(tirx_definition(value), "llvm.bitcast"))
+    value = tirx_operand(tirx_definition(value), 0);
   return mlirTypeEqual(tirx_type(value), type) ? value
                                                : tirx_value(b, "llvm.bitcast", type, 1, &value);
 }
@@ -55,11 +57,29 @@ MlirType tirx_vector_type(intptr_t count, MlirType element) {
   return count == 1 ? element : mlirVectorTypeGet(1, (int64_t[]){count}, element);
 }
 
+// The vector that was split into just these elements, or null. LLVM would find it too, but later
+// and at greater cost.
+static MlirValue vector_behind(MlirType type, intptr_t count, const MlirValue *elements) {
+  MlirValue vector = {0};
+  for (intptr_t i = 0; i < count; ++i) {
+    MlirOperation op = tirx_definition(elements[i]);
+    int64_t position;
+    if (!tirx_is(op, "llvm.extractelement") || (i && !tirx_same(tirx_operand(op, 0), vector)) ||
+        !tirx_is_integer_constant(tirx_operand(op, 1), &position) || position != i)
+      return (MlirValue){0};
+    vector = tirx_operand(op, 0);
+  }
+  return vector.ptr && mlirTypeEqual(tirx_type(vector), type) ? vector : (MlirValue){0};
+}
+
 MlirValue tirx_make_vector(tirx_builder *b, intptr_t count, const MlirValue *elements) {
   if (count == 1)
     return elements[0];
   MlirType type = tirx_vector_type(count, tirx_type(elements[0]));
-  MlirValue vector = tirx_value(b, "llvm.mlir.poison", type, TIRX_NONE);
+  MlirValue vector = vector_behind(type, count, elements);
+  if (vector.ptr)
+    return vector;
+  vector = tirx_value(b, "llvm.mlir.poison", type, TIRX_NONE);
   for (intptr_t i = 0; i < count; ++i) {
     MlirValue position = tirx_i32(b, i);
     vector = tirx_value(b, "llvm.insertelement", type, TIRX_VALUES(vector, elements[i], position));

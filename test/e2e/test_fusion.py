@@ -71,6 +71,51 @@ def test_only_a_long_product_has_its_operand_written_first(tirx, n, k, kernels):
     assert_close(run.output, np.abs(x) @ w, "f16")
 
 
+def joined_by_branch(left, right, half, whole):
+    """A concatenation along the last of three dimensions, as StableHLO lowers it."""
+    return f"""
+      %c8 = arith.constant 8 : index
+      %empty = tensor.empty() : {whole}
+      %turned = linalg.generic {{indexing_maps = [affine_map<(i, j, k) -> (i, j, k)>],
+          iterator_types = ["parallel", "parallel", "parallel"]}} outs(%empty : {whole}) {{
+      ^bb0(%out: f32):
+        %i = linalg.index 0 : index
+        %j = linalg.index 1 : index
+        %k = linalg.index 2 : index
+        %is_left = arith.cmpi ult, %k, %c8 : index
+        %element = scf.if %is_left -> f32 {{
+          %first = tensor.extract {left}[%i, %j, %k] : {half}
+          scf.yield %first : f32
+        }} else {{
+          %rest = arith.subi %k, %c8 : index
+          %second = tensor.extract {right}[%i, %j, %rest] : {half}
+          scf.yield %second : f32
+        }}
+        linalg.yield %element : f32
+      }} -> {whole}"""
+
+
+def joined_by_concat(left, right, half, whole):
+    return f"%turned = tensor.concat dim(2) {left}, {right} : ({half}, {half}) -> {whole}"
+
+
+@pytest.mark.parametrize("join", [joined_by_branch, joined_by_concat])
+def test_rotary_embedding_is_one_kernel(tirx, join):
+    whole, half = "tensor<37x3x16xf32>", "tensor<37x3x8xf32>"
+    body = f"""
+      %low = tensor.extract_slice %a[0, 0, 0] [37, 3, 8] [1, 1, 1] : {whole} to {half}
+      %high = tensor.extract_slice %a[0, 0, 8] [37, 3, 8] [1, 1, 1] : {whole} to {half}
+      %negated = arith.negf %high : {half}
+      {join("%negated", "%low", half, whole)}
+      %scaled = arith.mulf %turned, %b : {whole}
+      %r0 = arith.addf %a, %scaled : {whole}"""
+    x, sines = normal("f32", (37, 3, 16), (37, 3, 16))
+    views = {"arg0": "transposed", "arg1": "pitch=19", "result0": "pitch=17"}
+    run = tirx.run(function([whole, whole], [whole], body), [x, sines], views=views)
+    assert len(run.kernels) == 1
+    assert_close(run.output, x + np.concatenate([-x[..., 8:], x[..., :8]], -1) * sines, "f32")
+
+
 def test_epilogue_behind_a_reshape_stays_with_its_product(tirx):
     flat, cube, w = "tensor<128x64xf16>", "tensor<2x64x64xf16>", "tensor<64x64xf16>"
     body = (

@@ -1,4 +1,5 @@
 // tirx-fuse: decides which ops share a kernel.
+#include "transforms/frontend/concatenations.h"
 #include "transforms/frontend/folds.h"
 #include "transforms/frontend/groups.h"
 #include "transforms/frontend/holds.h"
@@ -112,6 +113,7 @@ static void fuse_module(tirx_run *run) {
     return;
   tirx_fuse_streams(run, function);
   tirx_halve_products(run, function);
+  tirx_select_between_halves(run, function);
   tirx_sink_reshapes(run, function);
   fuse_producers(run, function);
   expand_selections(run, function);

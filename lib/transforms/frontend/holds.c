@@ -220,12 +220,13 @@ static void hold_prologues(tirx_run *run, tirx_ops generics, tirx_ops *out_holds
   }
 }
 
-static bool is_only_sliced(tirx_run *run, MlirValue value) {
+// Slices and streams read a value from memory, so no epilogue goes on through it.
+static bool is_read_from_memory(tirx_run *run, MlirValue value) {
   tirx_ops users = tirx_users(run->arena, value);
   TIRX_EACH (user, users)
-    if (!tirx_is(*user, "tensor.extract_slice"))
-      return false;
-  return true;
+    if (tirx_is(*user, "tensor.extract_slice") || tirx_is(tirx_parent(*user), "scf.execute_region"))
+      return true;
+  return false;
 }
 
 // Whether a kernel will write the value to the workspace, where any reshape of it is a view.
@@ -259,7 +260,8 @@ static void hold_views(tirx_run *run, MlirOperation function, tirx_ops *out_hold
       if (goes_to_workspace(run, source) && feeds_product(run, view))
         hold(run, view, out_holds);
     } else if (tirx_is_generic(tirx_definition(source)) && !tirx_is_uniform(source) &&
-               !tirx_generic_copied(tirx_definition(source)).ptr && is_only_sliced(run, view)) {
+               !tirx_generic_copied(tirx_definition(source)).ptr &&
+               is_read_from_memory(run, view)) {
       hold(run, source, out_holds);
     }
   }

@@ -58,6 +58,14 @@ static MlirValue collapse(tirx_builder *b, MlirValue fine, MlirValue like, const
   return merged;
 }
 
+MlirValue tirx_merge_with_next(tirx_builder *b, MlirValue tensor, int dimension, MlirType type) {
+  split splits[TIRX_MAX_LOOPS] = {0};
+  splits[dimension].count = 2;
+  MlirValue merged = tirx_value(b, "tensor.collapse_shape", type, 1, &tensor);
+  set_groups(b, merged, tirx_rank(merged), splits);
+  return merged;
+}
+
 // Splits both static shapes into the coarsest one that they merge from. Returns its rank, or 0.
 static int refine(const MlirValue sides[2], split out_splits[2][TIRX_MAX_LOOPS]) {
   int64_t left[] = {1, 1};

@@ -9,5 +9,7 @@
 #include "transforms/frontend/generic.h"
 
 void tirx_sink_reshapes(tirx_run *run, MlirOperation function);
+// The reshape of a static tensor to `type`, in which that dimension and the next are one.
+MlirValue tirx_merge_with_next(tirx_builder *b, MlirValue tensor, int dimension, MlirType type);
 
 #endif

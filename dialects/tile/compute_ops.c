@@ -87,8 +87,21 @@ static bool may_take_sum_in_flight(MlirOpOperand use) {
          op_is_named(user, "scf.for");
 }
 
+static bool verify_promoted(MlirOperation op) {
+  MlirType sums = operand_type(op, 2);
+  if (!has_keyword(op, "dispatch", "wgmma") ||
+      !is_float8_factor(tirx_verified_element(operand_type(op, 0))) ||
+      !mlirTypeIsAF32(tirx_verified_element(sums)) || !mlirRankedTensorTypeGetEncoding(sums).ptr)
+    return tirx_emit_op_error(op, "can be promoted only with the dispatch wgmma, 8-bit floats and "
+                                  "an f32 accumulator that has a layout");
+  intptr_t scales = mlirOperationGetNumOperands(op) - 3;
+  return !scales || (scales == 1 && mlirTypeEqual(operand_type(op, 3), sums)) ||
+         tirx_emit_op_error(op, "takes one tile of scales if promoted, of the accumulator's type");
+}
+
 static bool verify_mma(MlirOperation op) {
-  if (!verify_product(op) || !verify_scales(op, 3, 2))
+  if (!verify_product(op) ||
+      !(has_attribute(op, "promoted") ? verify_promoted(op) : verify_scales(op, 3, 2)))
     return false;
   if (!has_attribute(op, "async"))
     return true;
@@ -166,12 +179,20 @@ const tirx_op_def tirx_tile_compute_ops[] = {
          "(mxfp8, mxfp4), or 16 of e2m1 with f8E4M3FN scales, which must not be negative "
          "(nvfp4).\n\n"
          "An `async` product, by `wgmma` only, stays in flight: until `async_barrier.wait_mma`, "
-         "its result may only be carried by a loop or be the accumulator of another such product.",
+         "its result may only be carried by a loop or be the accumulator of another such "
+         "product.\n\n"
+         "wgmma sums fp8 products in fewer bits than f32 has, so they are summed from zero in "
+         "pieces, and each piece is added in f32, unless the product is `async`. A `promoted` one "
+         "always is, with pieces as wide as the registers allow, and its `scales` is one tile that "
+         "multiplies each piece. If it is also `async`, only its last piece stays in flight: its "
+         "`scf.for` yields it, and a wait of its own, with nothing pending, adds that piece in the "
+         "next iteration and after the loop.",
      .example = "%next = tile.mma %x, %y, %sum : tensor<128x64xbf16>, tensor<64x256xbf16> -> "
                 "tensor<128x256xf32>",
      .syntax =
-         "($dispatch^)? (`async` $async^)? $a `,` $b `,` $accumulator (`as` $format^)? (`scales` "
-         "$scales^)? attr-dict `:` type($a) `,` type($b) (`,` type($scales)^)? `->` type($result)",
+         "($dispatch^)? (`async` $async^)? (`promoted` $promoted^)? $a `,` $b `,` $accumulator "
+         "(`as` $format^)? (`scales` $scales^)? attr-dict `:` type($a) `,` type($b) (`,` "
+         "type($scales)^)? `->` type($result)",
      .operands = {{"a", &factor, .effects = TIRX_EFFECT_READ},
                   {"b", &factor, .effects = TIRX_EFFECT_READ},
                   {"accumulator", &tirx_kind_tile, .type_of = "result"},
@@ -179,6 +200,7 @@ const tirx_op_def tirx_tile_compute_ops[] = {
      .results = {{"result", &tirx_kind_tile}},
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "wgmma", "tcgen05"), TIRX_OPTIONAL},
                     {"async", &tirx_kind_unit, TIRX_OPTIONAL},
+                    {"promoted", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"format", TIRX_KEYWORDS("tf32", "e2m1"), TIRX_OPTIONAL}},
      .traits = TIRX_TRAIT_PURE,
      .verify = verify_mma,

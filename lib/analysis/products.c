@@ -29,7 +29,12 @@ tirx_format tirx_operand_format(MlirOperation mma, intptr_t position) {
 
 MlirValue tirx_scales_of(MlirOperation mma, intptr_t position) {
   tirx_range scales = tirx_op_operand_group(mma, "scales");
-  return scales.count ? tirx_operand(mma, scales.start + position) : (MlirValue){0};
+  return scales.count > 1 ? tirx_operand(mma, scales.start + position) : (MlirValue){0};
+}
+
+MlirValue tirx_factors_of(MlirOperation mma) {
+  tirx_range scales = tirx_op_operand_group(mma, "scales");
+  return scales.count == 1 ? tirx_operand(mma, scales.start) : (MlirValue){0};
 }
 
 tirx_shape tirx_scale_staging_shape(MlirOperation mma) {
@@ -51,8 +56,10 @@ int64_t tirx_instruction_depth(MlirOperation mma) {
 
 bool tirx_is_promoted(const tirx_target *target, MlirOperation mma) {
   const tirx_mma_kind *kind = tirx_mma_kind_of(target, mma);
-  if (!kind || !kind->promotion_depth || tirx_has(mma, "async"))
+  if (!kind || !kind->promotion_depth)
     return false;
+  if (tirx_has(mma, "promoted") || tirx_has(mma, "async"))
+    return tirx_has(mma, "promoted");
   return !tirx_is_zero(tirx_operand(mma, 2)) ||
          tirx_shape_of(tirx_type(tirx_operand(mma, 0))).extents[1] > kind->promotion_depth;
 }
@@ -116,8 +123,9 @@ static const char *tensor_core_obstacle(tirx_run *run, MlirOperation mma) {
     return "its accumulator is not i32";
   if (tirx_element_bytes(sums) > (int64_t)sizeof(float))
     return "its accumulator is wider than f32";
+  bool takes_widest = columns > TIRX_MMA_MAX_COLUMNS && !tirx_is_promoted(target, mma);
   if (a.extents[0] % target->mma_rows || a.extents[1] % depth ||
-      columns % (columns > TIRX_MMA_MAX_COLUMNS ? TIRX_MMA_MAX_COLUMNS : kind->column_unit))
+      columns % (takes_widest ? TIRX_MMA_MAX_COLUMNS : kind->column_unit))
     return tirx_arena_format(
         run->arena, "%s needs M, N and K in multiples of %d, %d (%d for a larger N) and %d",
         target->name, target->mma_rows, kind->column_unit, TIRX_MMA_MAX_COLUMNS, (int)depth);

@@ -11,6 +11,8 @@ tirx_format tirx_format_of(MlirType type);
 tirx_format tirx_operand_format(MlirOperation mma, intptr_t position);
 // The block scales of that operand; null if it has none.
 MlirValue tirx_scales_of(MlirOperation mma, intptr_t position);
+// What a promoted product is multiplied by before it is added, or null.
+MlirValue tirx_factors_of(MlirOperation mma);
 // The words of tensor memory that both operands' scales take, once for each warp's lanes.
 tirx_shape tirx_scale_staging_shape(MlirOperation mma);
 // NULL if the target has none for its types.

@@ -135,6 +135,21 @@ def test_8_bit_products(tirx, a, b, order, schedule):
             assert_uses(tirx, program, run, r"f32\.e\dm\d", "kind::f8f6f4", schedule)
 
 
+@pytest.mark.parametrize(
+    "schedule",
+    ["tile=128x288x128", "tile=256x144x128,cluster=2x1", "tile=128x64x256,warp-specialize=0"],
+)
+def test_every_piece_of_an_fp8_sum_is_added_once(tirx, schedule):
+    """The last piece of a step is added in the next, or after a loop that may be empty."""
+    if tirx.arch != "sm_90a":
+        pytest.skip("only Hopper sums in pieces")
+    program = matmul(E4M3, E4M3, "f32")
+    for depth in (0, 128, 656):
+        x, y = np.random.default_rng(depth).integers(-2, 3, (2, 528, depth)).astype("f4")
+        run = tirx.run(program, [x, y[:304]], schedule=schedule)
+        np.testing.assert_array_equal(run.output, x @ y[:304].T)
+
+
 def test_long_fp8_sums_keep_their_small_terms(tirx):
     """Unpromoted, Hopper would drop every 1 after the first product, 2^16."""
     x = np.ones((64, 4096))
@@ -171,6 +186,20 @@ def test_per_block_scales(tirx, name):
     expected = (a * a_scales.repeat(128, 1)) @ (b * b_scales.repeat(128, 0).repeat(128, 1)).T
     assert_close(run.output, expected, "bf16")
     assert_uses(tirx, source, run, "e4m3", "kind::f8f6f4")
+
+
+@pytest.mark.parametrize("schedule", ["tile=256x128x128", "tile=256x128x64,stages=1"])
+def test_block_scales_apply_to_each_piece(tirx, schedule):
+    if tirx.arch != "sm_90a":
+        pytest.skip("only Hopper sums in pieces")
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-1, 2, (rows, 512)).astype("f4") for rows in (200, 384))
+    a_scales, b_scales = (random.integers(1, 9, (rows, 4)).astype("f4") for rows in (200, 3))
+    source = (EXAMPLES / "fp8_block_scales.mlir").read_text()
+    source = re.sub(r"%c = arith.truncf.*\n.*", "return %sums : tensor<200x384xf32>", source)
+    run = tirx.run(source.replace("bf16", "f32"), [a, a_scales, b, b_scales], schedule=schedule)
+    expected = (a * a_scales.repeat(128, 1)) @ (b * b_scales.repeat(128, 0).repeat(128, 1)).T
+    np.testing.assert_array_equal(run.output, expected)
 
 
 def test_a_step_may_not_span_two_scales(tirx):

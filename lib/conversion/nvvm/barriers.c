@@ -47,17 +47,19 @@ static MlirValue destination_mask(tirx_kernel *k, tirx_builder *b, MlirOperation
   return mask;
 }
 
-// A builder for one lane of the warp for each destination, with `pointer` moved there.
+// A builder for one lane of the warp for each destination, if `condition` holds, with `pointer`
+// moved there.
 static tirx_builder in_sending_lanes(tirx_kernel *k, tirx_builder *b, MlirOperation op,
-                                     MlirValue *pointer) {
+                                     MlirValue condition, MlirValue *pointer) {
   MlirValue rank = single_destination(k, b, op);
   if (rank.ptr || !tirx_has(op, "to")) {
     *pointer = rank.ptr ? tirx_remote_pointer(b, *pointer, rank) : *pointer;
-    return tirx_in_elected_lane(k, b);
+    return tirx_when(b, tirx_and(b, tirx_is_elected(k, b), condition));
   }
   MlirValue mask = tirx_cast(b, destination_mask(k, b, op), tirx_type(k->lane));
-  tirx_builder lanes = tirx_when(
-      b, tirx_cast(b, tirx_binary(b, "arith.shrui", mask, k->lane), tirx_integer_type(b, 1)));
+  MlirValue sends =
+      tirx_cast(b, tirx_binary(b, "arith.shrui", mask, k->lane), tirx_type(condition));
+  tirx_builder lanes = tirx_when(b, tirx_and(b, sends, condition));
   *pointer = tirx_remote_pointer(&lanes, *pointer, k->lane);
   return lanes;
 }
@@ -70,12 +72,33 @@ static void expect_bytes(tirx_kernel *k, tirx_builder *b, MlirOperation op, Mlir
         tirx_when(&sender, tirx_compare_to(&sender, TIRX_EQ, tirx_rank_along(k, &sender, 0), 0));
     sender = tirx_in_elected_lane(k, &sender);
   } else {
-    sender = in_sending_lanes(k, &sender, op, &pointer);
+    sender = in_sending_lanes(k, &sender, op, tirx_bool(&sender, true), &pointer);
   }
   tirx_op(&sender, "nvvm.mbarrier.arrive.expect_tx", TIRX_VALUES(pointer, bytes));
   // The lanes that told the other CTAs come before the one that starts the transfer.
   if (tirx_destination_spans(tirx_text(op, "to")))
     tirx_sync_warp(k, b);
+}
+
+static void arrive_by_threads(tirx_kernel *k, tirx_builder *b, MlirOperation op, MlirValue pointer,
+                              MlirValue condition) {
+  tirx_sync_warp(k, b);
+  tirx_builder lanes = in_sending_lanes(k, b, op, condition, &pointer);
+  tirx_op(&lanes, "nvvm.mbarrier.arrive", 1, &pointer);
+}
+
+// ptxas makes a predicate of one branch around an arrival, but not of two.
+bool tirx_lower_guarded_arrival(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
+  if (!tirx_is(op, "scf.if") || tirx_body(op, 1).ptr || k->stamps.log.ptr)
+    return false;
+  MlirOperation arrive = mlirBlockGetFirstOperation(tirx_body(op, 0));
+  if (!tirx_is(arrive, "async_barrier.arrive") || !tirx_text_is(arrive, "by", "threads") ||
+      !tirx_op_is_terminator(tirx_next(arrive)))
+    return false;
+  b->location = mlirOperationGetLocation(arrive);
+  MlirValue pointer = tirx_mbarrier_pointer(k, b, tirx_operand(arrive, 0), tirx_operand(arrive, 1));
+  arrive_by_threads(k, b, arrive, pointer, tirx_scalar(k, tirx_operand(op, 0)));
+  return true;
 }
 
 void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
@@ -84,9 +107,7 @@ void tirx_lower_arrive(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     tirx_set(tirx_op(b, "nvvm.cp.async.mbarrier.arrive", 1, &pointer), "noinc",
              mlirBoolAttrGet(k->run->context, true));
   } else if (tirx_text_is(op, "by", "threads")) {
-    tirx_sync_warp(k, b);
-    tirx_builder lanes = in_sending_lanes(k, b, op, &pointer);
-    tirx_op(&lanes, "nvvm.mbarrier.arrive", 1, &pointer);
+    arrive_by_threads(k, b, op, pointer, tirx_bool(b, true));
   } else if (tirx_text_is(op, "by", "tma")) {
     expect_bytes(k, b, op, pointer);
   } else {
@@ -114,17 +135,11 @@ void tirx_lower_wait_parity(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_wait_for_phase(&waiter, pointer, parity);
 }
 
-// A cursor is two variables, the slot and the parity, which LLVM promotes to registers.
+// A cursor is two variables, the slot and the parity.
 void tirx_lower_cursor(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
-  tirx_builder entry = tirx_at_start(b, tirx_body(k->function, 0));
   tirx_values state = tirx_new_values(k, 3);
-  MlirValue one = tirx_i32(&entry, 1);
-  for (int i = 0; i < 2; ++i) {
-    state.items[i] =
-        tirx_value(&entry, "llvm.alloca", tirx_pointer_type(b, TIRX_GENERIC_POINTER), 1, &one);
-    tirx_set(tirx_definition(state.items[i]), "elem_type", mlirTypeAttrGet(tirx_type(one)));
-    tirx_store(b, tirx_i32(b, 0), state.items[i], TIRX_WORD_BYTES);
-  }
+  for (int i = 0; i < 2; ++i)
+    state.items[i] = tirx_variable(k, b, tirx_i32(b, 0));
   state.items[2] = tirx_i32(b, tirx_integer(op, "depth", 1));
   tirx_bind(k, tirx_result(op, 0), state);
 }

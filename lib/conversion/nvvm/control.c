@@ -2,6 +2,7 @@
 #include "analysis/launch.h"
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
+#include "conversion/nvvm/wgmma.h"
 
 // A tile of 16-bit elements is carried two to a register, as instructions make and take it.
 static bool is_carried_in_pairs(tirx_kernel *k, MlirOperation op, MlirValue value) {
@@ -94,6 +95,8 @@ static void lower_structured(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
   for (intptr_t i = 0; i < tirx_result_count(op); ++i)
     counts[i] = add_types(k, op, tirx_result(op, i), &types);
   tirx_values operands = flatten(k, b, op);
+  if (tirx_is(op, "scf.for"))
+    tirx_start_promotions(k, b, op);
   bool is_narrow = narrow_bounds(b, op, operands.items);
   MlirOperation copy =
       tirx_create_like(b, op, operands.count, operands.items, types.count, types.items);
@@ -255,7 +258,8 @@ void tirx_lower_block(tirx_kernel *k, tirx_builder *b, MlirBlock block) {
       continue;
     }
     tirx_stamp_before(k, b, op);
-    if (!tirx_lower_scaling(k, b, op) && !tirx_lower_lagging(k, b, op))
+    if (!tirx_lower_scaling(k, b, op) && !tirx_lower_guarded_arrival(k, b, op) &&
+        !tirx_lower_lagging(k, b, op))
       lowering_of(k, op)(k, b, op);
     tirx_stamp_after(k, b, op);
     op = tirx_next(op);

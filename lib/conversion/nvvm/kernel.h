@@ -33,10 +33,11 @@ typedef struct {
   MlirValue tensor_memory;
   tirx_team team;
   tirx_cluster cluster;
-  int roles, tables;  // How many there are so far.
-  int64_t shared_end; // Of the shared memory in use, which may grow past the launch's.
-  tirx_map signals;   // From a reduction across the cluster to its mbarrier, if it has one.
-  int turn_barriers;  // The last named barriers, which roles have claimed for their turns so far.
+  int roles, tables;    // How many there are so far.
+  int64_t shared_end;   // Of the shared memory in use, which may grow past the launch's.
+  tirx_map signals;     // From a reduction across the cluster to its mbarrier, if it has one.
+  tirx_map last_pieces; // From the sums of an async promoted product to what they still lack.
+  int turn_barriers;    // The last named barriers, which roles have claimed for their turns so far.
   MlirAttribute contract; // The fast-math flag that lets a product and a sum fuse.
   bool must_wait;         // For earlier kernels, and has not yet.
   MlirOperation end_of_setup;
@@ -58,6 +59,8 @@ MlirValue tirx_scalar(tirx_kernel *k, MlirValue value);
 void tirx_bind(tirx_kernel *k, MlirValue value, tirx_values lowered);
 void tirx_bind_scalar(tirx_kernel *k, MlirValue value, MlirValue lowered);
 tirx_values tirx_new_values(tirx_kernel *k, intptr_t count);
+// The address of a word that starts as `initial` here, and that LLVM promotes to a register.
+MlirValue tirx_variable(tirx_kernel *k, tirx_builder *b, MlirValue initial);
 // The kernel parameter that carries this, as an index unless it is a scalar or a tensor map.
 MlirValue tirx_parameter(tirx_kernel *k, tirx_host_parameter parameter);
 // A global's size or stride: a constant if its type states it.
@@ -103,6 +106,7 @@ tirx_position tirx_thread_position(tirx_kernel *k, tirx_builder *b, const tirx_s
 tirx_position tirx_moved(tirx_builder *b, tirx_position position, int rank, tirx_offset offset);
 // Whether this thread holds the first replica of its elements, and so is the one to write them.
 MlirValue tirx_is_owner(tirx_kernel *k, tirx_builder *b, const tirx_layout *layout);
+MlirValue tirx_is_elected(tirx_kernel *k, tirx_builder *b); // In one lane of each warp.
 // Builders for what only the team's first warp does, one lane of each warp, and one lane of all.
 tirx_builder tirx_in_first_warp(tirx_kernel *k, tirx_builder *b);
 tirx_builder tirx_in_elected_lane(tirx_kernel *k, tirx_builder *b);
@@ -172,6 +176,8 @@ tirx_lowering tirx_lower_mma_into, tirx_lower_tensor_read, tirx_lower_tensor_wri
 tirx_lowering tirx_lower_mbarriers, tirx_lower_arrive, tirx_lower_wait_parity;      // barriers.c
 tirx_lowering tirx_lower_cursor, tirx_lower_next, tirx_lower_sync, tirx_lower_fence;
 tirx_lowering tirx_lower_wait_stores;
+// False unless `op` is an scf.if around nothing but an arrival by threads.
+bool tirx_lower_guarded_arrival(tirx_kernel *k, tirx_builder *b, MlirOperation op);
 
 tirx_lowering tirx_lower_polynomial; // polynomial.c
 // False if `op` has no part in a product with `tile.skip_ones`, and so is still to be lowered.

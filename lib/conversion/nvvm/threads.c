@@ -121,10 +121,13 @@ tirx_builder tirx_in_first_warp(tirx_kernel *k, tirx_builder *b) {
 }
 
 // ptxas knows that a branch on elect.sync has one thread, and needs no retry loop in it.
+MlirValue tirx_is_elected(tirx_kernel *k, tirx_builder *b) {
+  return k->team.is_solo ? tirx_bool(b, true)
+                         : tirx_value(b, "nvvm.elect.sync", tirx_integer_type(b, 1), TIRX_NONE);
+}
+
 tirx_builder tirx_in_elected_lane(tirx_kernel *k, tirx_builder *b) {
-  if (k->team.is_solo)
-    return *b;
-  return tirx_when(b, tirx_value(b, "nvvm.elect.sync", tirx_integer_type(b, 1), TIRX_NONE));
+  return tirx_when(b, tirx_is_elected(k, b));
 }
 
 tirx_builder tirx_in_leader(tirx_kernel *k, tirx_builder *b) {

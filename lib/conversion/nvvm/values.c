@@ -7,6 +7,15 @@
 
 enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64 };
 
+MlirValue tirx_variable(tirx_kernel *k, tirx_builder *b, MlirValue initial) {
+  tirx_builder entry = tirx_at_start(b, tirx_body(k->function, 0));
+  MlirValue variable = tirx_value(&entry, "llvm.alloca", tirx_pointer_type(b, TIRX_GENERIC_POINTER),
+                                  TIRX_VALUES(tirx_i32(&entry, 1)));
+  tirx_set(tirx_definition(variable), "elem_type", mlirTypeAttrGet(tirx_type(initial)));
+  tirx_store(b, initial, variable, TIRX_WORD_BYTES);
+  return variable;
+}
+
 tirx_values tirx_new_values(tirx_kernel *k, intptr_t count) {
   return (tirx_values){TIRX_NEW(k->run->arena, MlirValue, count), count, count};
 }

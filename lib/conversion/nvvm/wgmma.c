@@ -1,26 +1,11 @@
 // Products on Hopper's tensor cores. They are inline PTX: nvvm.wgmma.mma_async takes no A from
 // registers, and its fence and wait do not keep LLVM from moving the accumulators' other uses.
-#include "analysis/distribution.h"
+#include "conversion/nvvm/wgmma.h"
 
-#include "conversion/nvvm/kernel.h"
+#include "analysis/distribution.h"
 #include "conversion/nvvm/llvm.h"
 
-enum { ROWS = 64, MATRIX = 8, A_WORDS = 4 };
-
-typedef struct {
-  tirx_kernel *k;
-  tirx_spread spread; // Of the accumulator.
-  tirx_values sums;
-  MlirOperation op;
-  const tirx_mma_kind *kind;
-  int64_t columns, depth, step; // N of an instruction, K of the product and K of an instruction.
-  MlirValue first_row;          // Of this warpgroup.
-  tirx_values a_words;
-  bool a_is_in_registers;
-  tirx_spread a_spread;
-  tirx_operand_matrix a, b;
-  MlirValue a_anchor; // Zero, which is added to A's descriptors.
-} product;
+enum { ROWS = TIRX_WGMMA_ROWS, MATRIX = 8, A_WORDS = 4 };
 
 // Passes values through an instruction, so that nothing that uses them can move across it.
 static tirx_values tie(tirx_builder *b, const char *text, tirx_values values) {
@@ -33,33 +18,33 @@ static tirx_spread require_fragments(tirx_kernel *k, MlirOperation op, MlirValue
   return spread;
 }
 
-// The instruction's order: for each 8 columns, a pair in the upper rows and one in the lower.
-static intptr_t fragment_register(const tirx_spread *spread, int64_t row, int64_t column,
-                                  intptr_t number) {
+intptr_t tirx_fragment_register(const tirx_spread *spread, int64_t row, int64_t column,
+                                intptr_t number) {
   return tirx_register_at(spread, (tirx_offset){{row + number / 2 % 2 * MATRIX,
                                                  column + number / 4 * MATRIX + number % 2}});
 }
 
 // All of A as words, in the order of the instructions: by block of rows, then by depth.
-static tirx_values pack_a(const product *self, tirx_builder *b, tirx_values elements,
+static tirx_values pack_a(const tirx_wgmma *self, tirx_builder *b, tirx_values elements,
                           int64_t rows) {
   tirx_values words = {0};
   for (int64_t row = 0; row < rows; row += ROWS)
     for (intptr_t i = 0; i < self->depth / 2; i += 2) {
-      MlirValue pair[] = {elements.items[fragment_register(&self->a_spread, row, 0, i)],
-                          elements.items[fragment_register(&self->a_spread, row, 0, i + 1)]};
+      MlirValue pair[] = {elements.items[tirx_fragment_register(&self->a_spread, row, 0, i)],
+                          elements.items[tirx_fragment_register(&self->a_spread, row, 0, i + 1)]};
       MlirValue word = tirx_pack(b, 2, pair).items[0];
       TIRX_PUSH(b->run->arena, &words, word);
     }
   return words;
 }
 
-static MlirValue *sum_at(const product *self, tirx_offset corner, intptr_t number) {
-  return &self->sums.items[fragment_register(&self->spread, corner.at[0], corner.at[1], number)];
+static MlirValue *sum_at(const tirx_wgmma *self, tirx_offset corner, intptr_t number) {
+  return &self->sums
+              .items[tirx_fragment_register(&self->spread, corner.at[0], corner.at[1], number)];
 }
 
 // A's words or descriptor, and B's descriptor.
-static tirx_values inputs_at(const product *self, tirx_builder *b, tirx_offset corner,
+static tirx_values inputs_at(const tirx_wgmma *self, tirx_builder *b, tirx_offset corner,
                              int64_t depth) {
   tirx_kernel *k = self->k;
   tirx_values inputs = tirx_new_values(k, self->a_is_in_registers ? A_WORDS + 1 : 2);
@@ -77,7 +62,7 @@ static tirx_values inputs_at(const product *self, tirx_builder *b, tirx_offset c
 }
 
 // What follows scale-d: the signs of float operands, and whether they are transposed.
-static const char *immediates(const product *self) {
+static const char *immediates(const tirx_wgmma *self) {
   if (!self->kind->transposes)
     return self->kind->is_integer ? "" : ", 1, 1";
   const char *transpose_a = self->a_is_in_registers     ? ""
@@ -87,11 +72,9 @@ static const char *immediates(const product *self) {
                            !self->b.matrix.is_k_major);
 }
 
-// The instructions from `start` to `end` along K. The first adds to `sums` or overwrites them; they
-// are in its own order, if there are any. One statement holds them all, because LLVM's time grows
-// with the tied operands.
-static tirx_values issue(const product *self, tirx_builder *b, tirx_offset corner, int64_t start,
-                         int64_t end, tirx_values sums, bool accumulates) {
+// One statement holds all the instructions, because LLVM's time grows with the tied operands.
+tirx_values tirx_wgmma_issue(const tirx_wgmma *self, tirx_builder *b, tirx_offset corner,
+                             int64_t start, int64_t end, tirx_values sums, bool accumulates) {
   tirx_arena *arena = b->run->arena;
   intptr_t count = self->columns / 2;
   const char *text = "", *accumulator = tirx_operand_list(arena, 0, count);
@@ -120,7 +103,7 @@ static tirx_values issue(const product *self, tirx_builder *b, tirx_offset corne
 }
 
 // The fence orders earlier writes to the registers that the products are about to read.
-static void fence(product *self, tirx_builder *b, bool reads_sums) {
+static void fence(tirx_wgmma *self, tirx_builder *b, bool reads_sums) {
   tirx_values tied = {0}, a_words = self->a_words;
   TIRX_EACH (word, a_words)
     TIRX_PUSH(b->run->arena, &tied, *word);
@@ -133,12 +116,12 @@ static void fence(product *self, tirx_builder *b, bool reads_sums) {
     self->sums.items[i] = tied.items[i];
 }
 
-static tirx_values wait(tirx_builder *b, int64_t pending, tirx_values sums) {
+tirx_values tirx_wgmma_wait(tirx_builder *b, int64_t pending, tirx_values sums) {
   return tie(b, tirx_arena_format(b->run->arena, "wgmma.wait_group.sync.aligned %d;", (int)pending),
              sums);
 }
 
-static void issue_all(product *self, tirx_builder *b, int64_t rows) {
+static void issue_all(tirx_wgmma *self, tirx_builder *b, int64_t rows) {
   bool starts_from_zero = tirx_is_zero(tirx_operand(self->op, 2));
   fence(self, b, !starts_from_zero);
   // Several blocks take turns, a step at a time.
@@ -151,35 +134,17 @@ static void issue_all(product *self, tirx_builder *b, int64_t rows) {
         tirx_values sums = {0};
         for (intptr_t i = 0; i < self->columns / 2 && (depth || !starts_from_zero); ++i)
           TIRX_PUSH(b->run->arena, &sums, *sum_at(self, corner, i));
-        sums = issue(self, b, corner, depth, depth + stretch, sums, sums.count > 0);
+        sums = tirx_wgmma_issue(self, b, corner, depth, depth + stretch, sums, sums.count > 0);
         for (intptr_t i = 0; i < sums.count; ++i)
           *sum_at(self, corner, i) = sums.items[i];
       }
   tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
 }
 
-// Each stretch of K is summed from zero, and then added in f32. While one warpgroup adds, the
-// tensor core works for another.
-static tirx_values promote_block(product *self, tirx_builder *b, tirx_offset corner,
-                                 tirx_values partial) {
-  for (int64_t start = 0; start < self->depth; start += self->kind->promotion_depth) {
-    int64_t end = tirx_min(start + self->kind->promotion_depth, self->depth);
-    // Reusing the registers keeps ptxas from putting off the additions, and spilling for it.
-    partial = tie(b, "wgmma.fence.sync.aligned;", partial);
-    partial = issue(self, b, corner, start, end, partial, false);
-    tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
-    partial = wait(b, 0, partial);
-    for (intptr_t i = 0; i < partial.count; ++i)
-      *sum_at(self, corner, i) =
-          tirx_binary(b, "arith.addf", *sum_at(self, corner, i), partial.items[i]);
-  }
-  return partial;
-}
-
 // If A stays the same around a loop, ptxas keeps all its descriptors. With many it runs out of
 // uniform registers, and then uses none at all. So they are made to depend on a bit of B's
 // descriptor that is always zero.
-static MlirValue anchor_for_a(const product *self, tirx_builder *b) {
+static MlirValue anchor_for_a(const tirx_wgmma *self, tirx_builder *b) {
   enum { FEW_DESCRIPTORS = 8, UNUSED_BIT = 1 << 14 };
   if (self->a_is_in_registers || self->depth / self->step <= FEW_DESCRIPTORS)
     return tirx_i32(b, 0);
@@ -196,18 +161,17 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     tirx_fail(k->run, op, "wgmma needs an f32 accumulator");
   if (tirx_is_tile(a) && tirx_element_bytes(tirx_type(a)) != 2)
     tirx_fail(k->run, op, "only an operand of f16 or bf16 can stay in registers");
-  product self = {.k = k,
-                  .spread = require_fragments(k, op, result),
-                  .op = op,
-                  .kind = tirx_mma_kind_of(k->run->target, op),
-                  .depth = tirx_shape_of(tirx_type(a)).extents[1],
-                  .step = tirx_instruction_depth(op),
-                  .a_is_in_registers = tirx_is_tile(a)};
+  tirx_wgmma self = {.k = k,
+                     .spread = require_fragments(k, op, result),
+                     .op = op,
+                     .kind = tirx_mma_kind_of(k->run->target, op),
+                     .depth = tirx_shape_of(tirx_type(a)).extents[1],
+                     .step = tirx_instruction_depth(op),
+                     .a_is_in_registers = tirx_is_tile(a)};
   bool is_promoted = tirx_is_promoted(k->run->target, op);
   int64_t rows = self.spread.shape.extents[0] / (k->team.warps / TIRX_WARPGROUP_WARPS);
   int64_t columns = self.spread.shape.extents[1];
-  self.columns = is_promoted ? tirx_promoted_columns(self.kind, columns, k->team.warps)
-                             : tirx_min(columns, TIRX_MMA_MAX_COLUMNS);
+  self.columns = is_promoted ? tirx_piece_columns(k, op) : tirx_min(columns, TIRX_MMA_MAX_COLUMNS);
   if (self.a_is_in_registers) {
     self.a_spread = require_fragments(k, op, a);
     self.a_words = pack_a(&self, b, tirx_lowered(k, a), rows);
@@ -220,21 +184,20 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_values initial = tirx_lowered(k, tirx_operand(op, 2));
   TIRX_EACH (sum, initial)
     TIRX_PUSH(k->run->arena, &self.sums, *sum);
-  if (!is_promoted) {
-    issue_all(&self, b, rows);
-    tirx_bind(k, result, tirx_has(op, "async") ? self.sums : wait(b, 0, self.sums));
+  if (is_promoted) {
+    tirx_promote(&self, b);
+    tirx_bind(k, result, self.sums);
     return;
   }
-  tirx_values partial = {0};
-  for (int64_t row = 0; row < rows; row += ROWS)
-    for (int64_t column = 0; column < columns; column += self.columns)
-      partial = promote_block(&self, b, (tirx_offset){{row, column}}, partial);
-  tirx_bind(k, result, self.sums);
+  issue_all(&self, b, rows);
+  tirx_bind(k, result, tirx_has(op, "async") ? self.sums : tirx_wgmma_wait(b, 0, self.sums));
 }
 
 void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (k->run->target->mma != TIRX_MMA_WGMMA)
     tirx_fail(k->run, op, "%s has no wgmma to wait for", k->run->target->name);
+  if (tirx_finish_promotion(k, b, op))
+    return;
   tirx_values sums = {0};
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     if (tirx_element_bytes(tirx_type(tirx_operand(op, i))) != TIRX_WORD_BYTES)
@@ -243,7 +206,7 @@ void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
     TIRX_EACH (sum, tile)
       TIRX_PUSH(k->run->arena, &sums, *sum);
   }
-  MlirValue *settled = wait(b, tirx_integer(op, "pending", 0), sums).items;
+  MlirValue *settled = tirx_wgmma_wait(b, tirx_integer(op, "pending", 0), sums).items;
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     intptr_t count = tirx_lowered(k, tirx_operand(op, i)).count;
     tirx_bind(k, tirx_result(op, i), (tirx_values){settled, count, count});

@@ -24,6 +24,8 @@ enum {
   FMA_ACCUMULATOR_BYTES = 128 * 128 * 4,
 
   SCALED_WARPGROUP_SUMS = 128 * 64,
+  // The widest piece of a promoted product that fits beside two blocks of as many sums.
+  PROMOTED_COLUMNS = 144,
   FMA_TILE_DEPTH = 16,
   LINE_COLUMNS = TIRX_MAX_SWIZZLE_BYTES / 2,
 };
@@ -123,7 +125,9 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   double load = (m + products * n / (is_paired ? 2 : 1)) * bytes / LOAD_BYTES_PER_CYCLE;
   // Loads overlap the arithmetic, but count in full: they take their share of power and of L2.
   double loop = depth * (products * compute + load);
-  double epilogue = TILE_START_CYCLES + m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
+  // Such rows leave in chunks of part of a line.
+  double slowdown = n == PROMOTED_COLUMNS ? 2 : 1;
+  double epilogue = TILE_START_CYCLES + slowdown * m * n / EPILOGUE_ELEMENTS_PER_CYCLE;
   // With room for two accumulators, one tile's epilogue runs during the next one's loop.
   bool is_overlapped =
       uses_tensor_memory && 2 * accumulator_bytes(kernel) <= tensor_memory_bytes(target);
@@ -135,15 +139,29 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   return cycles;
 }
 
+// Whether the kernel has one product, which runs in pieces that are added in f32.
+static bool is_promoted(const tirx_target *target, const tirx_kernel *kernel) {
+  const tirx_mma_kind *kind = tirx_find_mma_kind(
+      target, tirx_format_of(tirx_sum_operand_type(kernel->sums.items, 0)),
+      tirx_format_of(tirx_sum_operand_type(kernel->sums.items, 1)), TIRX_FORMAT_NONE);
+  return kernel->sums.count == 1 && kind && kind->promotion_depth;
+}
+
 static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
   int64_t m = kernel->axes[kernel->m].tile, n = kernel->axes[kernel->n].tile;
   if (!uses_tensor_cores(target, kernel))
     return accumulator_bytes(kernel) <= FMA_ACCUMULATOR_BYTES && m <= 2 * n && n <= 2 * m &&
            !(n & (n - 1));
-  // A step's product takes registers beside the sum's. A warpgroup has an instruction's rows.
+  if (n == PROMOTED_COLUMNS)
+    return is_promoted(target, kernel) && !kernel->sums.items->is_scaled_by_step &&
+           m == (int64_t)4 * target->mma_rows;
+  // A step's product takes registers beside the sum's. A warpgroup has an instruction's rows, or
+  // twice as many if it scales them a piece at a time, with one scale for each row.
   TIRX_EACH (sum, kernel->sums)
     if (sum->is_scaled_by_step)
-      return m <= (int64_t)2 * target->mma_rows &&
+      return m <= (int64_t)target->mma_rows *
+                      (is_promoted(target, kernel) && sum->scale_periods[kernel->n] % n == 0 ? 4
+                                                                                             : 2) &&
              n * kernel->sums.count * target->mma_rows <= SCALED_WARPGROUP_SUMS;
   // Narrower tiles would use more SMs, but each would load as much of A and part lines of B.
   return accumulator_bytes(kernel) <=
@@ -158,7 +176,7 @@ static void search_tiles(const tirx_target *target, int64_t consumers, int64_t p
                          tirx_kernel *best) {
   // Of equally fast tiles the first wins. Columns fill whole swizzle atoms or divide one.
   static const int64_t rows[] = {128, 64, 256, 32, 16};
-  static const int64_t columns[] = {256, 192, 128, 64, 32, 16};
+  static const int64_t columns[] = {256, 192, 128, PROMOTED_COLUMNS, 64, 32, 16};
   int64_t row_unit =
       (uses_tensor_cores(target, best) ? target->mma_rows : 1) * tirx_max(consumers, 1);
   tirx_kernel trial = *best;

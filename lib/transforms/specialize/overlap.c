@@ -1,5 +1,8 @@
 // An iteration issues its products and then waits only for those of the iteration before, whose
 // slots it releases. The tensor core always has work queued.
+//
+// A promoted product needs the registers of the one before, so it waits for that first. What runs
+// beside the tensor core is then the loop's own upkeep, with the waits for the next operands.
 #include "analysis/channels.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
@@ -48,7 +51,7 @@ static bool find_releases(tirx_run *run, MlirOperation loop, MlirValue operand,
   // An author's own acquire in this loop may need the very slot whose release would be delayed.
   tirx_ops acquires = tirx_channel_ops(run->arena, loop, channel, "async_barrier.acquire");
   TIRX_EACH (acquire, acquires)
-    if (!tirx_has(*acquire, TIRX_AHEAD_ATTRIBUTE))
+    if (tirx_role_of(*acquire) == TIRX_ROLE_COMPUTE && !tirx_has(*acquire, TIRX_AHEAD_ATTRIBUTE))
       return false;
   TIRX_EACH (known, *releases)
     if (known->ptr == inside.items[0].ptr)
@@ -102,8 +105,9 @@ void tirx_overlap_products(tirx_run *run, MlirOperation loop) {
     chained += lengths[i] = chain_length(loop, i);
   if (!chained || chained != products.count)
     return;
+  bool is_promoted = products.count == 1 && tirx_is_promoted(run->target, products.items[0]);
   TIRX_EACH (mma, products)
-    if (tirx_has(*mma, "async") || tirx_is_promoted(run->target, *mma) ||
+    if (tirx_has(*mma, "async") || tirx_is_promoted(run->target, *mma) != is_promoted ||
         !find_releases(run, loop, tirx_operand(*mma, 0), &releases) ||
         !find_releases(run, loop, tirx_operand(*mma, 1), &releases))
       return;
@@ -120,8 +124,13 @@ void tirx_overlap_products(tirx_run *run, MlirOperation loop) {
       TIRX_PUSH(run->arena, &results, tirx_result(loop, i));
   tirx_builder after = tirx_after(run, loop);
   tirx_wait_for_products(&after, results, 0);
-  b = tirx_after(run, products.items[products.count - 1]);
-  MlirOperation wait = tirx_wait_for_products(&b, (tirx_values){0}, products.count);
+  MlirOperation last = products.items[products.count - 1];
+  MlirValue sums = tirx_operand(last, 2);
+  if (is_promoted)
+    tirx_set_flag(last, "promoted");
+  b = is_promoted ? tirx_before(run, last) : tirx_after(run, last);
+  MlirOperation wait = is_promoted ? tirx_wait_for_products(&b, (tirx_values){&sums, 1, 1}, 0)
+                                   : tirx_wait_for_products(&b, (tirx_values){0}, products.count);
   if (releases.count)
     delay_releases(run, loop, wait, releases, carried, &after);
 }

@@ -105,6 +105,9 @@ static void specialize_module(tirx_run *run) {
   TIRX_EACH (launch, launches) {
     tirx_ops loops = tirx_collect(run->arena, *launch, "scf.for");
     TIRX_EACH (loop, loops)
+      tirx_absorb_scales(run, *loop);
+    loops = tirx_collect(run->arena, *launch, "scf.for");
+    TIRX_EACH (loop, loops)
       tirx_overlap_products(run, *loop);
     loops = tirx_collect(run->arena, *launch, "scf.for");
     TIRX_EACH (loop, loops)

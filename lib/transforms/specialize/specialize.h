@@ -4,6 +4,8 @@
 
 #include "ir/builder.h"
 
+// Makes an fp8 product that a loop scales and adds up one promoted product.
+void tirx_absorb_scales(tirx_run *run, MlirOperation loop);
 // Lets a loop's wgmma products run into its next iteration, if nothing else needs their results.
 void tirx_overlap_products(tirx_run *run, MlirOperation loop);
 // Otherwise, lets the products of one iteration run beside each other and beside its vector work.

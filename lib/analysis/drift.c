@@ -56,26 +56,14 @@ static void record(tirx_drifts *drifts, MlirValue value, tirx_drift drift) {
   tirx_map_set(drifts->arena, &drifts->of_value, value.ptr, kept);
 }
 
-// NaN unless every element is one float constant.
-static double constant_of(MlirValue value) {
-  while (tirx_is(tirx_definition(value), "tile.broadcast"))
-    value = tirx_operand(tirx_definition(value), 0);
-  MlirAttribute constant = tirx_value_constant(value);
-  if (constant.ptr && mlirAttributeIsADenseElements(constant) &&
-      mlirDenseElementsAttrIsSplat(constant))
-    constant = mlirDenseElementsAttrGetSplatValue(constant);
-  return constant.ptr && mlirAttributeIsAFloat(constant) ? mlirFloatAttrGetValueDouble(constant)
-                                                         : NAN;
-}
-
 static multiple as_multiple(MlirValue value) {
   for (double times = 1;;) {
     MlirOperation op = tirx_definition(value);
     bool divides = tirx_is(op, "arith.divf");
     if (!divides && !tirx_is(op, "arith.mulf"))
       return (multiple){value, times};
-    int side = divides || isnormal(constant_of(tirx_operand(op, 1)));
-    double constant = constant_of(tirx_operand(op, side));
+    int side = divides || isnormal(tirx_float_constant(tirx_operand(op, 1)));
+    double constant = tirx_float_constant(tirx_operand(op, side));
     if (!isnormal(constant))
       return (multiple){value, times};
     times *= divides ? 1 / constant : constant;
@@ -144,7 +132,7 @@ static bool is_row_reduction(MlirOperation op, const char *kind) {
 static bool cannot_be_negative(MlirValue value) {
   if (is_row_reduction(tirx_definition(value), "add"))
     value = tirx_operand(tirx_definition(value), 0);
-  return constant_of(value) >= 0 || is_exponential(tirx_definition(value));
+  return tirx_float_constant(value) >= 0 || is_exponential(tirx_definition(value));
 }
 
 bool tirx_is_sum_under(const tirx_drifts *drifts, MlirValue value, MlirValue peak, bool is_total) {
@@ -261,7 +249,7 @@ static bool rules_out_lag(const tirx_drifts *drifts, MlirValue condition, bool o
     return false;
   int64_t predicate = tirx_integer(test, "predicate", 0);
   const tirx_drift *tested = tirx_drift_of(drifts, tirx_operand(test, 0));
-  double constant = constant_of(tirx_operand(test, 1));
+  double constant = tirx_float_constant(tirx_operand(test, 1));
   if (!tested || tested->count != 1 || value.count != 1 ||
       !tirx_same(tested->terms[0].value, value.terms[0].value))
     return false;
@@ -369,7 +357,7 @@ bool tirx_follow_drift(tirx_drifts *drifts, MlirOperation op) {
     MlirValue value = tirx_operand(op, i);
     const tirx_drift *drift = tirx_drift_of(drifts, value);
     operands[i] = drift ? (operand){*drift, NAN}
-                        : (operand){{.rest = as_multiple(value)}, constant_of(value)};
+                        : (operand){{.rest = as_multiple(value)}, tirx_float_constant(value)};
     operands[i].drift.is_peak = false;
   }
   tirx_drift result = {0};

@@ -166,6 +166,17 @@ bool tirx_is_zero(MlirValue value) {
   return mlirAttributeIsAInteger(constant) && !mlirIntegerAttrGetValueInt(constant);
 }
 
+double tirx_float_constant(MlirValue value) {
+  while (tirx_is(tirx_definition(value), "tile.broadcast"))
+    value = tirx_operand(tirx_definition(value), 0);
+  MlirAttribute constant = tirx_value_constant(value);
+  if (constant.ptr && mlirAttributeIsADenseElements(constant) &&
+      mlirDenseElementsAttrIsSplat(constant))
+    constant = mlirDenseElementsAttrGetSplatValue(constant);
+  return constant.ptr && mlirAttributeIsAFloat(constant) ? mlirFloatAttrGetValueDouble(constant)
+                                                         : NAN;
+}
+
 MlirValue tirx_mapped(const tirx_map *map, MlirValue value) {
   void *found = tirx_map_get(map, value.ptr);
   return found ? (MlirValue){found} : value;

@@ -106,6 +106,8 @@ tirx_ops tirx_users(tirx_arena *arena, MlirValue value);
 bool tirx_is_integer_constant(MlirValue value, int64_t *out_value);
 // Whether this is a constant scalar or tile of positive zeros.
 bool tirx_is_zero(MlirValue value);
+// NaN unless every element is one float constant.
+double tirx_float_constant(MlirValue value);
 
 // What `map` holds for the value, or else the value itself.
 MlirValue tirx_mapped(const tirx_map *map, MlirValue value);

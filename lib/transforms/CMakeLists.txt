@@ -9,5 +9,5 @@ add_library(tirx_transforms STATIC
   specialize/issue_ahead.c specialize/overlap.c specialize/scaled_steps.c specialize/specialize.c specialize/stealing.c
   distribute/neighbours.c late_loads.c specialize/interleave.c specialize/lag.c
   synchronize/lower_channels.c synchronize/order_threads.c
-  verify/channels.c verify/mbarriers.c verify/verify.c approximate.c)
+  verify/channels.c verify/mbarriers.c verify/verify.c approximate.c silu.c)
 target_link_libraries(tirx_transforms PUBLIC tirx_analysis m)

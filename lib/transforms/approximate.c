@@ -1,10 +1,12 @@
-// Two rewrites that trade a stated error for time. docs/attention.md derives the bounds.
+// Rewrites that trade a stated error for time. docs/attention.md derives the bounds of the two
+// here.
 #include "analysis/choices.h"
 #include "analysis/launch.h"
 #include "analysis/peaks.h"
 #include "dialects/tile/tile.h"
 #include "ir/builder.h"
 #include "transforms/passes.h"
+#include "transforms/silu.h"
 
 // Weights then reach 2^8, which f16 holds with room to spare.
 enum { MAX_LAG_BITS = 8, MIN_POLYNOMIAL_ELEMENTS = 4096, MAX_WEIGHT_USES = 16 };
@@ -118,6 +120,7 @@ static void approximate_module(tirx_run *run) {
     if (is_on(run, *launch, "polynomial-exp", run->target->mma == TIRX_MMA_TCGEN05))
       TIRX_EACH (op, ops)
         share_exponential(run, *op);
+    tirx_rewrite_silu(run, *launch);
   }
 }
 
@@ -127,12 +130,13 @@ static bool run_approximate(tirx_pass *pass, MlirOperation module) {
 
 const tirx_pass_def tirx_approximate_pass = {
     .name = "tirx-approximate",
-    .summary = "Let running maxima lag, and share exponentials with the FMA units",
+    .summary = "Let running maxima lag, and spare the special-function unit",
     .description =
         "A running maximum whose shift provably cancels moves only when weights would pass 256. "
         "The products that rescale a matrix to it get `tile.skip_ones`. A large `exp` or `exp2` "
         "that is rounded for a product, and otherwise only summed, gets `tile.polynomial`. "
-        "[attention.md](attention.md#two-rewrites) has the conditions and the error bounds.\n\n"
+        "[attention.md](attention.md#two-rewrites) has the conditions and the error bounds. Beside "
+        "a product, a SiLU that is rounded to 16 bits becomes a `tanh`.\n\n"
         "```mlir\n"
         "%next = arith.maximumf %peak, %largest\n"
         "// becomes\n"

@@ -94,3 +94,38 @@ def test_nan_and_infinite_scores_spoil_only_their_rows(tirx):
     is_spoilt = ~(scores < np.inf).all(-1)
     assert np.isnan(result[is_spoilt]).all()
     assert_within_bound(result[~is_spoilt], scores[~is_spoilt], v[0], "bf16")
+
+
+@pytest.mark.parametrize(
+    "silu",
+    [
+        "%silu = arith.divf %x, %divisor : !sum",
+        "%gate = arith.divf %one, %divisor : !sum\n%silu = arith.mulf %gate, %x : !sum",
+    ],
+    ids=["quotient", "product"],
+)
+@pytest.mark.parametrize(("own", "stored"), [("f32", "f16"), ("f16", "f16"), ("f32", "f32")])
+def test_a_silu_is_a_tanh_only_if_it_is_rounded(tirx, silu, own, stored):
+    rounding = "arith.truncf" if own != stored else "tensor.cast"
+    source = f"""
+      !in = tensor<64x64xf16>
+      !sum = tensor<64x64x{own}>
+      !out = tensor<64x64x{stored}>
+      func.func @main(%a: !in, %b: !in) -> !out {{
+        %zero = arith.constant dense<0.0> : !sum
+        %one = arith.constant dense<1.0> : !sum
+        %x = linalg.matmul ins(%a, %b : !in, !in) outs(%zero : !sum) -> !sum
+        %negated = arith.negf %x : !sum
+        %power = math.exp %negated : !sum
+        %divisor = arith.addf %one, %power : !sum
+        {silu}
+        %y = {rounding} %silu : !sum to !out
+        return %y : !out
+      }}"""
+    ptx = tirx.emit(source, "ptx").read_text()
+    is_rounded = stored == "f16"
+    assert ("tanh.approx" in ptx, "ex2.approx" in ptx) == (is_rounded, not is_rounded)
+    x = np.linspace(-30, 30, 4096).astype("f2").astype("f8").reshape(64, 64)
+    y, exact = tirx.run(source, [x, np.eye(64)]).output, x / (1 + np.exp(-x))
+    bound = np.abs(x) * 2**-12 + np.abs(exact) * 2**-11 if is_rounded else np.abs(exact) * 1e-5
+    assert (np.abs(y - exact) <= bound).all()

@@ -1,4 +1,5 @@
 // arith and math ops, on scalars and on each register of a tile.
+#include "analysis/narrowing.h"
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 
@@ -50,22 +51,6 @@ static bool is_power_of_two(MlirValue value) {
   return constant.ptr && fabs(frexp(mlirFloatAttrGetValueDouble(constant), &exponent)) == 0.5;
 }
 
-// Whether the value only goes, through a few sums and products, into floats of 16 bits or fewer.
-static bool ends_narrow(MlirValue value, int *budget) {
-  if (tirx_element_bytes(tirx_type(value)) < (int64_t)sizeof(float))
-    return true;
-  for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr;
-       use = mlirOpOperandGetNextUse(use)) {
-    MlirOperation user = mlirOpOperandGetOwner(use);
-    bool passes_on = is_among(user, fusable, TIRX_COUNT(fusable)) ||
-                     tirx_is(user, "arith.truncf") || tirx_is(user, "tile.convert_layout") ||
-                     tirx_is(user, "tile.transpose");
-    if (--*budget < 0 || !passes_on || !ends_narrow(tirx_result(user, 0), budget))
-      return false;
-  }
-  return true;
-}
-
 // The f32 approximations that docs/architecture.md lists; null for other ops.
 static MlirValue approximate(tirx_builder *b, MlirOperation op, const MlirValue *operands) {
   MlirValue x = operands[0];
@@ -73,7 +58,7 @@ static MlirValue approximate(tirx_builder *b, MlirOperation op, const MlirValue 
     x = tirx_binary(b, "arith.mulf", x, tirx_number(b, tirx_type(x), M_LOG2E));
   if (tirx_is(op, "math.exp") || tirx_is(op, "math.exp2"))
     return instruction(b, "ex2.approx.ftz.f32 $0, $1;", TIRX_LISTED(x));
-  if (tirx_is(op, "math.tanh") && ends_narrow(tirx_result(op, 0), &(int){MAX_NARROWING_USES}))
+  if (tirx_is(op, "math.tanh") && tirx_ends_narrow(tirx_result(op, 0), MAX_NARROWING_USES))
     return instruction(b, "tanh.approx.f32 $0, $1;", TIRX_LISTED(x));
   if (tirx_is(op, "math.rsqrt"))
     return instruction(b, "rsqrt.approx.f32 $0, $1;", TIRX_LISTED(x));

@@ -197,3 +197,8 @@ int tirx_sharing_ctas(tirx_run *run, MlirOperation launch) {
   }
   return reduces && has_vectors ? (int)(TIRX_SM_REGISTERS / (TIRX_SHARING_REGISTERS * threads)) : 1;
 }
+
+int64_t tirx_lean_load_registers(int warps) {
+  int warpgroups = warps / TIRX_WARPGROUP_WARPS;
+  return LEAST_REGISTERS + (warpgroups <= 2 ? 2 : warpgroups == 3) * TIRX_REGISTER_UNIT;
+}

@@ -40,5 +40,8 @@ enum { TIRX_SHARING_REGISTERS = 64 }; // Of a thread, in such CTAs as these.
 // How many CTAs of a kernel on rows are to share an SM, where one loads while another waits for its
 // sums. Left to itself, ptxas takes just too many registers for that. 1 leaves them to ptxas.
 int tirx_sharing_ctas(tirx_run *run, MlirOperation launch);
+// The registers of a load role beside `warps` that keep both operand and result of wgmma products
+// in flight. The more those are, the less each has, and the more the load role gives up.
+int64_t tirx_lean_load_registers(int warps);
 
 #endif

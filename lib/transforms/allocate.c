@@ -91,6 +91,15 @@ static int64_t loop_registers(tirx_run *run, MlirOperation launch) {
   return tirx_round_up(most, TIRX_REGISTER_UNIT) + LOOP_REGISTERS;
 }
 
+// The warps that issue a product with A in registers and go on working; 0 if none do.
+static int warps_with_operand_in_flight(tirx_run *run, MlirOperation launch) {
+  tirx_ops products = tirx_collect(run->arena, launch, "tile.mma");
+  TIRX_EACH (mma, products)
+    if (tirx_has(*mma, "async") && tirx_is_tile(tirx_operand(*mma, 0)))
+      return tirx_warps_at(*mma);
+  return 0;
+}
+
 static int64_t helper_registers(tirx_run *run, MlirOperation role) {
   tirx_ops copies = tirx_collect(run->arena, role, "tile.copy_in");
   int64_t registers =
@@ -102,6 +111,9 @@ static int64_t helper_registers(tirx_run *run, MlirOperation role) {
                                (tirx_access_of(*copy).has_index_tiles ? GATHERING_REGISTERS : 0));
   // A spill in a copy costs less than one among the accumulators of the other warpgroups.
   MlirOperation launch = tirx_parent(role);
+  int busy_warps = warps_with_operand_in_flight(run, launch);
+  if (busy_warps && registers == ISSUING_REGISTERS)
+    return tirx_lean_load_registers(busy_warps);
   int warps = (int)tirx_integer(launch, "warps", 0);
   int64_t warpgroups = tirx_round_up(warps, TIRX_WARPGROUP_WARPS) / TIRX_WARPGROUP_WARPS;
   int64_t spare =

@@ -5,14 +5,12 @@
 //   head(0); for j = 1... { head(j) up to its last product; tail(j - 1); the rest }; tail(last)
 #include "transforms/skew.h"
 
+#include "analysis/budget.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
 #include "analysis/products.h"
 
-enum {
-  WORKING_REGISTERS = 24, // That a thread needs beside the tiles in flight.
-  LOAD_ROLE_REGISTERS = 40,
-};
+enum { WORKING_REGISTERS = 24 }; // That a thread needs beside the tiles in flight.
 
 typedef struct {
   tirx_run *run;
@@ -145,7 +143,7 @@ static bool fits_registers(const cut *self) {
     needed += registers_of(*value);
   int warps = tirx_warps_at(self->loop), all = warps + TIRX_WARPGROUP_WARPS;
   int64_t shared_out =
-      tirx_launch_registers(all) * all - LOAD_ROLE_REGISTERS * TIRX_WARPGROUP_WARPS;
+      tirx_launch_registers(all) * all - tirx_lean_load_registers(warps) * TIRX_WARPGROUP_WARPS;
   return needed <= tirx_min(shared_out / warps, TIRX_MAX_REGISTERS);
 }
 

@@ -85,6 +85,15 @@ def test_streaming_kernel(tirx, case):
     np.testing.assert_allclose(lse, expected, rtol=2**-21, atol=POLYNOMIAL_ERROR)
 
 
+@pytest.mark.parametrize("offset", [0, -300])
+def test_a_lagging_maximum_follows_scores_of_either_sign(tirx, offset):
+    """Hopper compares the scores' bits, which order negative floats backwards."""
+    q, k, v = sloping("bf16", 1, 512, 512, 128, 128**-0.5)
+    q[..., 1], k[..., 1] = offset, 8
+    result = tirx.run(EXAMPLES / "softmax_attention.mlir", [q, k, v]).output
+    assert_within_bound(result, causal_scores(q, k), v, "bf16")
+
+
 def test_nan_and_infinite_scores_spoil_only_their_rows(tirx):
     q, k, v = sloping("bf16", 1, 384, 384, 128, 128**-0.5)
     q[0, 5, 3], k[0, 300, 0] = np.nan, np.inf

@@ -52,6 +52,16 @@ def test_weights_do_not_overwrite_the_scores_of_another_warpgroup(tirx):
     Attention(q=256, k=128, d=16, e=192).check(tirx, schedule="consumers=2")
 
 
+@pytest.mark.parametrize(
+    ("queries", "keys", "mask", "warps"), [(190, 190, "causal", 12), (250, 200, "", 16)]
+)
+def test_narrow_heads_take_taller_tiles_to_save_a_wave(tirx, queries, keys, mask, warps):
+    program = Attention(h=67, q=queries, k=keys, d=16, e=16, mask=mask, has_lse=True)
+    is_taller = f"warps {warps}" in tirx.emit(program.source(), "tile").read_text()
+    assert is_taller == (tirx.arch == "sm_90a")
+    assert len(program.check(tirx)) == 1
+
+
 def test_torch_mlirs_op_gives_zeros_for_a_masked_row(tirx):
     q, k, v = normal("f16", (2, 4, 70, 32), (2, 2, 150, 32), (2, 2, 150, 32))
     mask = np.random.default_rng(0).random((70, 150)) < 0.5

@@ -17,6 +17,17 @@ tirx_key_runs tirx_plan_key_runs(tirx_formula_code *code, MlirValue part);
 // Binds each bound's comparison for the block at the nest's origin; to a constant if it `is_whole`.
 void tirx_bind_key_bounds(tirx_formula_code *code, const tirx_key_runs *runs, bool is_whole);
 
+enum { TIRX_LIKELY_KEYS = 4096, TIRX_LIKELY_BATCH = 4 }; // Of dynamic sizes.
+
+static inline int64_t tirx_extent_or(const tirx_kernel_axis *axis, int64_t guess) {
+  return mlirShapedTypeIsDynamicSize(axis->extent) ? guess : axis->extent;
+}
+
+// Gives narrow heads of 16-bit floats taller tiles where that is faster, and returns the number of
+// their warpgroups; otherwise 0.
+int64_t tirx_choose_stream_warpgroups(const tirx_target *target, const tirx_stream *s,
+                                      tirx_kernel *kernel);
+
 // What a row has gathered: its peak, each of the stream's sums, and last the product.
 typedef struct {
   intptr_t count;

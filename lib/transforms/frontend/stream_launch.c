@@ -9,11 +9,8 @@ enum {
   NARROWEST_TILE = 16,
   LINE_COLUMNS = 64, // Wider tiles are whole swizzle atoms.
   WIDEST_HEAD = 128, // That leaves registers and shared memory for whole blocks.
-  MANY_ROWS = 4096,
   MIN_PART_BLOCKS = 4,
   MAX_KEY_PARTS = 128,
-  LIKELY_KEYS = 4096, // Of dynamic sizes.
-  LIKELY_BATCH = 4,
 };
 
 typedef struct {
@@ -22,6 +19,7 @@ typedef struct {
   tirx_kernel kernel;
   MlirValue sizes[TIRX_MAX_LOOPS];
   MlirValue *buffers; // Of the stream's results.
+  int64_t warpgroups; // Or 0, to leave them to placement.
 } launcher;
 
 // Of the dimension that an index covers.
@@ -64,35 +62,21 @@ static int64_t head_tile(int64_t extent) {
              : tirx_max(tirx_covering_power_of_two(extent, LINE_COLUMNS), NARROWEST_TILE);
 }
 
-static int64_t extent_or(const tirx_kernel_axis *axis, int64_t guess) {
-  return mlirShapedTypeIsDynamicSize(axis->extent) ? guess : axis->extent;
-}
-
 // Only few rows are split: many have tiles enough, and their partial sums would be large.
 static int64_t choose_parts(const tirx_target *target, const launcher *l) {
   const tirx_kernel *kernel = &l->kernel;
   const tirx_kernel_axis *rows = &kernel->axes[l->stream->row],
                          *keys = &kernel->axes[TIRX_KEY_AXIS];
-  if (extent_or(rows, INT64_MAX) > rows->tile)
+  if (l->warpgroups || tirx_extent_or(rows, INT64_MAX) > rows->tile)
     return 1;
   int64_t parts = target->sm_count;
   for (int axis = TIRX_FIRST_PARALLEL_AXIS; axis < kernel->axis_count; ++axis)
     if (axis != l->stream->row && axis != l->stream->column)
-      parts /= extent_or(&kernel->axes[axis], LIKELY_BATCH);
-  int64_t blocks = (extent_or(keys, LIKELY_KEYS) - 1) / tirx_max(keys->tile, 1) + 1;
+      parts /= tirx_extent_or(&kernel->axes[axis], TIRX_LIKELY_BATCH);
+  int64_t blocks = (tirx_extent_or(keys, TIRX_LIKELY_KEYS) - 1) / tirx_max(keys->tile, 1) + 1;
   parts = tirx_max(tirx_min(tirx_min(parts, MAX_KEY_PARTS), blocks / MIN_PART_BLOCKS), 1);
   int64_t part_blocks = (blocks - 1) / parts + 1;
   return (blocks - 1) / part_blocks + 1;
-}
-
-// Narrow heads have more softmax than two warpgroups can hide behind each other's products, and
-// leave registers for a third. Taller tiles cost more at the last row and along a diagonal.
-static bool suits_three_warpgroups(const tirx_target *target, const launcher *l) {
-  const tirx_kernel_axis *axes = l->kernel.axes;
-  const tirx_stream *s = l->stream;
-  return target->mma == TIRX_MMA_WGMMA && s->bounds.count == 0 &&
-         tirx_logit_is_moderate(s->logit, false) && axes[s->row].extent >= MANY_ROWS &&
-         tirx_max(axes[TIRX_DEPTH_AXIS].tile, axes[s->column].tile) <= LINE_COLUMNS;
 }
 
 static void choose_tiles(launcher *l, const tirx_tile_request *request) {
@@ -123,11 +107,12 @@ static void choose_tiles(launcher *l, const tirx_tile_request *request) {
   bool uses_tensor_cores = is_half || (request->allows_tf32 && !is_wide);
   if (is_wide)
     block /= 2;
-  rows->tile = tirx_max(tirx_covering_power_of_two(extent_or(rows, most_rows), most_rows),
+  rows->tile = tirx_max(tirx_covering_power_of_two(tirx_extent_or(rows, most_rows), most_rows),
                         uses_tensor_cores ? target->mma_rows : NARROWEST_TILE);
-  keys->tile = tirx_max(tirx_covering_power_of_two(extent_or(keys, block), block), NARROWEST_TILE);
-  if (is_half && !request->consumers && suits_three_warpgroups(target, l))
-    rows->tile += target->mma_rows;
+  keys->tile =
+      tirx_max(tirx_covering_power_of_two(tirx_extent_or(keys, block), block), NARROWEST_TILE);
+  if (is_half && !request->consumers && !request->m && request->parts <= 1)
+    l->warpgroups = tirx_choose_stream_warpgroups(target, s, kernel);
   if (request->consumers)
     rows->tile = tirx_round_up(rows->tile, target->mma_rows * request->consumers);
   if (request->m) {
@@ -270,6 +255,8 @@ MlirValue *tirx_stream_build(tirx_builder *host, tirx_stream *stream, MlirOperat
   }
   tirx_formula_code code;
   MlirOperation launch = enter_launch(&l, &code, NULL);
+  if (l.warpgroups)
+    tirx_set_integer(launch, "warps", l.warpgroups * TIRX_WARPGROUP_WARPS);
   tirx_stream_state state = tirx_stream_sweep(&code, &l.kernel, (MlirValue){0});
   store_results(&l, &code, state, l.sizes[TIRX_KEY_AXIS]);
   tirx_erase_dead(host->run->arena, launch);

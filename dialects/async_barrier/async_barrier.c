@@ -191,6 +191,17 @@ static const tirx_op_def channel_ops[] = {
      .effects = ORDERED,
      .result_name = "slot"},
 
+    {.name = "async_barrier.skip",
+     .summary = "Passes over the consumer's next slot, which another role takes",
+     .description =
+         "On a channel with a `skip`, each slot has one consumer, and all consumers have "
+         "as many warps. A role may wait for a slot only once it knows that the rounds "
+         "which it has skipped are filled.",
+     .example = "async_barrier.skip %channel",
+     .syntax = "$channel attr-dict",
+     .operands = {{"channel", &channel}},
+     .effects = ORDERED},
+
     {.name = "async_barrier.release",
      .summary = "Hands a slot back to the producers once the work of `by` is complete",
      .example = "async_barrier.release %channel[%slot] by mma",

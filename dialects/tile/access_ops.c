@@ -163,7 +163,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
          "either side, is `pad`, by default zero. `align` is the number of bytes to which the "
          "access is known to be aligned. A `dispatch` fixes how the tile is fetched. `prefetch` "
          "is a hint to start moving a later tile into L2: the one that many bytes further on, "
-         "in whole rows of a dense global.",
+         "in whole rows of a dense global. `evict_first` hints that L2 need not keep this tile.",
      .example = "%x = tile.load %a[%i, %j] : memref<?x?xbf16> -> tensor<128x64xbf16>",
      .syntax = "($dispatch^)? " WINDOW DIMS PAD ALIGN "attr-dict `:` type($global) `->` "
                "type($result)",
@@ -174,7 +174,8 @@ const tirx_op_def tirx_tile_access_ops[] = {
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"pad", &scalar, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
-                    {"prefetch", &tirx_kind_positive, TIRX_OPTIONAL}},
+                    {"prefetch", &tirx_kind_positive, TIRX_OPTIONAL},
+                    {"evict_first", &tirx_kind_unit, TIRX_OPTIONAL}},
      .verify = verify_load},
 
     {.name = "tile.gather",
@@ -208,7 +209,8 @@ const tirx_op_def tirx_tile_access_ops[] = {
                   {"indices", &tirx_kind_index, TIRX_VARIADIC}},
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "tma"), TIRX_OPTIONAL},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
-                    {"align", &tirx_kind_positive, TIRX_OPTIONAL}},
+                    {"align", &tirx_kind_positive, TIRX_OPTIONAL},
+                    {"evict_first", &tirx_kind_unit, TIRX_OPTIONAL}},
      .verify = verify_store},
 
     {.name = "tile.scatter",
@@ -254,6 +256,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"pad", &scalar, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
+                    {"evict_first", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"threads", &layout, TIRX_OPTIONAL},
                     {"paired", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"multicast", &tirx_kind_integer_list, TIRX_OPTIONAL}},
@@ -275,6 +278,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "tma"), TIRX_OPTIONAL},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
+                    {"evict_first", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"threads", &layout, TIRX_OPTIONAL},
                     {"scope", TIRX_KEYWORDS("warp", "role"), TIRX_OPTIONAL}},
      .verify = verify_copy},

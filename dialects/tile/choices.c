@@ -9,6 +9,7 @@ const tirx_choice_key tirx_choice_keys[TIRX_CHOICE_COUNT] = {
     {"tile", "MxNxK", 1, 3, .ends_with_tiling = true},
     {"vector", "WxE", 2, 2, .ends_with_tiling = true},
     {"consumers", "N", 1, 1},
+    {"alternate", "0|1"},
     {"stages", "N", 1, 1},
     {"copy", "sync|tma"},
     {"warp-specialize", "0|1"},
@@ -62,11 +63,12 @@ static bool read_entry(const char *entry, size_t length, const char *origin, tir
   while (index < TIRX_CHOICE_COUNT && !is_word(tirx_choice_keys[index].name, entry, name_length))
     index++;
   if (index == TIRX_CHOICE_COUNT)
-    return REFUSE(out_problem,
-                  "unknown key in %s: '%.*s'; use tile, vector, consumers, stages, copy, "
-                  "warp-specialize, cluster, cta-group, scheduler, lazy-rescale, polynomial-exp, "
-                  "split-k or tf32",
-                  origin, quoted, entry);
+    return REFUSE(
+        out_problem,
+        "unknown key in %s: '%.*s'; use tile, vector, consumers, alternate, stages, copy, "
+        "warp-specialize, cluster, cta-group, scheduler, lazy-rescale, polynomial-exp, "
+        "split-k or tf32",
+        origin, quoted, entry);
   const tirx_choice_key *key = &tirx_choice_keys[index];
   char *value = choices->values[index];
   if (*value)

@@ -5,7 +5,7 @@
 
 #include "bridge/bridge.h"
 
-enum { TIRX_CHOICE_COUNT = 13, TIRX_CHOICE_BYTES = 48 };
+enum { TIRX_CHOICE_COUNT = 14, TIRX_CHOICE_BYTES = 48 };
 
 // A key stands for the option of the same name in every pass that has one.
 typedef struct {

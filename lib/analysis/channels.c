@@ -39,7 +39,7 @@ tirx_ops tirx_channel_ops(tirx_arena *arena, MlirOperation scope, MlirValue chan
                           const char *name) {
   tirx_ops all = tirx_collect(arena, scope, name), found = {0};
   TIRX_EACH (op, all)
-    if (tirx_same(tirx_operand(*op, 0), channel))
+    if (tirx_operand_count(*op) && tirx_same(tirx_operand(*op, 0), channel))
       TIRX_PUSH(arena, &found, *op);
   return found;
 }

@@ -12,7 +12,7 @@ MlirValue tirx_channel_of(tirx_arena *arena, MlirValue buffer);
 bool tirx_is_manual(MlirValue buffer);
 // Whether more than one role touches the buffer. The code outside roles counts as one.
 bool tirx_crosses_roles(tirx_arena *arena, MlirValue buffer);
-// The ops of that name in `scope` that act on the channel, in program order.
+// The ops in `scope`, of that name unless it is NULL, that act on the channel, in program order.
 tirx_ops tirx_channel_ops(tirx_arena *arena, MlirOperation scope, MlirValue channel,
                           const char *name);
 // An acquire, the ops that fill its slot, and its commit.

@@ -1,5 +1,6 @@
 #include "analysis/cluster.h"
 
+#include <math.h>
 #include <string.h>
 
 tirx_cluster tirx_cluster_of(MlirOperation op) {
@@ -127,4 +128,13 @@ int64_t tirx_destination_size(const tirx_cluster *cluster, const char *name) {
     return cluster->size;
   return 1 + (spans >> TIRX_ALONG_COLUMN & 1) * (cluster->extents[0] - 1) +
          (spans >> TIRX_ALONG_ROW & 1) * (cluster->extents[1] - 1);
+}
+
+// It saves power and L2's bandwidth, but takes about a microsecond to start and to end.
+bool tirx_multicast_pays(const tirx_target *target, double rows, double others, bool straddles) {
+  double waves = ceil(rows * others / target->sm_count);
+  double paired_rows = TIRX_PAIR * ceil(rows / TIRX_PAIR);
+  if (straddles && rows >= TIRX_MANY_TILES)
+    return true;
+  return waves > 1 && rows > 1 && paired_rows * others <= waves * target->sm_count;
 }

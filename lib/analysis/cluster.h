@@ -35,6 +35,12 @@ const char *tirx_destination_name(unsigned spans);
 unsigned tirx_destination_spans(const char *name);
 int64_t tirx_destination_size(const tirx_cluster *cluster, const char *name);
 
+// Whether sm_90a gains if two of `rows` tiles that share their B operands multicast them. Each row
+// has `others` tiles. `straddles` says that operands' rows start within lines of L2.
+bool tirx_multicast_pays(const tirx_target *target, double rows, double others, bool straddles);
+// From this many tiles on, a CTA that overhangs an odd count wastes little.
+enum { TIRX_MANY_TILES = 8 };
+
 // The values that may change when one of `sources` does, memory aside.
 tirx_map tirx_dependents(tirx_arena *arena, tirx_values sources);
 // The values that may differ between CTAs along an axis of the launch's cluster.

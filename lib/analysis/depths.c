@@ -64,7 +64,7 @@ static bool fits(const planner *plan, tirx_space space) {
 
 static planner plan_for(tirx_run *run, MlirOperation launch, const tirx_schedule *schedule) {
   planner plan = {run, schedule, tirx_collect(run->arena, launch, "tile.alloc")};
-  plan.iterations = tirx_interleaved_loop(run->arena, launch).ptr ? TIRX_INTERLEAVED : 1;
+  plan.iterations = tirx_tiles_in_flight(run->arena, launch);
   tirx_ops ops = tirx_collect(run->arena, launch, NULL);
   TIRX_EACH (op, ops)
     plan.stated_barriers += tirx_mbarrier_count(*op);

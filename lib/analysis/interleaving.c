@@ -1,8 +1,11 @@
-// Decides whether two iterations of an interleaved loop can be in flight, and what they share.
+// Decides whether two iterations of an interleaved or alternating loop can be in flight, and what
+// they share.
 #include "analysis/cluster.h"
 #include "analysis/memory.h"
 #include "analysis/products.h"
 #include "analysis/schedule.h"
+
+#include <string.h>
 
 // Each iteration's roles do nothing but its work, with buffers that have no stated place.
 static bool holds_all_work(tirx_run *run, MlirOperation launch, MlirOperation loop) {
@@ -38,16 +41,35 @@ static bool can_be_common(tirx_arena *arena, const tirx_handoff *handoff) {
   return true;
 }
 
+// Alternating roles share what TMA loads, and each stages its own stores.
+static const char *share_loads(tirx_handoff *handoff) {
+  handoff->is_common = handoff->consumer.agent != TIRX_AGENT_STORER;
+  bool is_fetched = handoff->producer.role == TIRX_ROLE_LOAD && handoff->is_transient &&
+                    handoff->consumer.role == TIRX_ROLE_COMPUTE &&
+                    !strcmp(handoff->producer.signal, "tma");
+  return handoff->is_common && !is_fetched ? "an operand does not come by TMA from the load role"
+                                           : NULL;
+}
+
+static const char *share_served(tirx_arena *arena, tirx_handoff *handoff) {
+  if (!is_served(&handoff->producer) || !is_served(&handoff->consumer))
+    return "a copy or a product stays in the compute role";
+  handoff->is_common = can_be_common(arena, handoff);
+  return NULL;
+}
+
 static const char *obstacle(tirx_run *run, MlirOperation launch, MlirOperation loop,
                             tirx_schedule *schedule, int64_t stages) {
-  if (tirx_integer(launch, "warps", 0) != TIRX_WARPGROUP_WARPS || tirx_cluster_of(launch).size > 1)
+  bool alternates = !tirx_has(loop, TIRX_INTERLEAVED_ATTRIBUTE);
+  if (tirx_integer(launch, "warps", 0) != TIRX_WARPGROUP_WARPS ||
+      (!alternates && tirx_cluster_of(launch).size > 1))
     return "its program is more than one warpgroup";
   if (tirx_is_hand_written(run->arena, launch) || !holds_all_work(run, launch, loop))
     return "its iterations are not all that the kernel does, each by itself";
   TIRX_EACH (handoff, *schedule) {
-    if (!is_served(&handoff->producer) || !is_served(&handoff->consumer))
-      return "a copy or a product stays in the compute role";
-    handoff->is_common = can_be_common(run->arena, handoff);
+    const char *reason = alternates ? share_loads(handoff) : share_served(run->arena, handoff);
+    if (reason)
+      return reason;
     if (stages && handoff->is_innermost && handoff->useful_depth > 1)
       handoff->depth = stages;
   }
@@ -63,6 +85,8 @@ void tirx_plan_interleaving(tirx_run *run, MlirOperation launch, tirx_schedule *
                             int64_t stages) {
   MlirOperation loop = tirx_interleaved_loop(run->arena, launch);
   if (!loop.ptr)
+    loop = tirx_alternating_loop(run->arena, launch);
+  if (!loop.ptr)
     return;
   if (!tirx_is_fallback(launch)) {
     const char *reason = obstacle(run, launch, loop, schedule, stages);
@@ -71,6 +95,7 @@ void tirx_plan_interleaving(tirx_run *run, MlirOperation launch, tirx_schedule *
     tirx_emit_remark(tirx_remark_location(loop), "only one tile is in flight: %s", reason);
   }
   tirx_set(loop, TIRX_INTERLEAVED_ATTRIBUTE, mlirAttributeGetNull());
+  tirx_set(loop, TIRX_ALTERNATING_ATTRIBUTE, mlirAttributeGetNull());
   TIRX_EACH (handoff, *schedule) {
     handoff->is_common = false;
     handoff->host = NULL;

@@ -102,18 +102,34 @@ void tirx_assign_role(MlirOperation op, tirx_role role) {
     tirx_set_text(op, TIRX_ROLE_ATTRIBUTE, tirx_role_name(role));
 }
 
-MlirOperation tirx_interleaved_loop(tirx_arena *arena, MlirOperation launch) {
+static MlirOperation marked_loop(tirx_arena *arena, MlirOperation launch, const char *mark) {
   tirx_ops loops = tirx_collect(arena, launch, "scf.for"), marked = {0};
   TIRX_EACH (loop, loops)
-    if (tirx_has(*loop, TIRX_INTERLEAVED_ATTRIBUTE))
+    if (tirx_has(*loop, TIRX_INTERLEAVED_ATTRIBUTE) || tirx_has(*loop, TIRX_ALTERNATING_ATTRIBUTE))
       TIRX_PUSH(arena, &marked, *loop);
   if (marked.count != 1)
     return (MlirOperation){0};
   MlirOperation loop = marked.items[0];
-  bool is_plain = !tirx_result_count(loop) && !tirx_has(loop, "unsignedCmp") &&
-                  !tirx_has(loop, TIRX_STEALING_ATTRIBUTE) &&
+  bool is_plain = tirx_has(loop, mark) && !tirx_result_count(loop) &&
+                  !tirx_has(loop, "unsignedCmp") && !tirx_has(loop, TIRX_STEALING_ATTRIBUTE) &&
                   mlirTypeIsAIndex(tirx_type(tirx_for_variable(loop)));
   return is_plain ? loop : (MlirOperation){0};
+}
+
+MlirOperation tirx_interleaved_loop(tirx_arena *arena, MlirOperation launch) {
+  return marked_loop(arena, launch, TIRX_INTERLEAVED_ATTRIBUTE);
+}
+
+MlirOperation tirx_alternating_loop(tirx_arena *arena, MlirOperation launch) {
+  return tirx_interleaved_loop(arena, launch).ptr
+             ? (MlirOperation){0}
+             : marked_loop(arena, launch, TIRX_ALTERNATING_ATTRIBUTE);
+}
+
+int tirx_tiles_in_flight(tirx_arena *arena, MlirOperation launch) {
+  return tirx_interleaved_loop(arena, launch).ptr || tirx_alternating_loop(arena, launch).ptr
+             ? TIRX_INTERLEAVED
+             : 1;
 }
 
 MlirOperation tirx_team_of(MlirOperation op) {

@@ -29,7 +29,9 @@ bool tirx_is_fallback(MlirOperation launch);
 #define TIRX_INDEPENDENT_ATTRIBUTE "tile.independent"
 // On such a loop, if neighbouring iterations are to be in flight together.
 #define TIRX_INTERLEAVED_ATTRIBUTE "tile.interleaved"
-enum { TIRX_INTERLEAVED = 2 }; // How many.
+// Instead, if two compute roles are to take its iterations in turn.
+#define TIRX_ALTERNATING_ATTRIBUTE "tile.alternating"
+enum { TIRX_INTERLEAVED = 2 }; // How many are in flight in either case.
 // On a buffer, a channel or a cursor that those iterations have in common.
 #define TIRX_COMMON_ATTRIBUTE "async_barrier.common"
 // On an op with effects that is to leave the compute role.
@@ -52,8 +54,11 @@ const char *tirx_role_name(tirx_role role);
 tirx_role tirx_role_of(MlirOperation op);
 void tirx_assign_role(MlirOperation op, tirx_role role);
 
-// The one loop that is marked as interleaved. Null unless it carries nothing and counts in `index`.
+// The one loop that is marked so. Null unless it carries nothing and counts in `index`.
 MlirOperation tirx_interleaved_loop(tirx_arena *arena, MlirOperation launch);
+MlirOperation tirx_alternating_loop(tirx_arena *arena, MlirOperation launch);
+// TIRX_INTERLEAVED if there is either loop, and else 1.
+int tirx_tiles_in_flight(tirx_arena *arena, MlirOperation launch);
 
 // The role that runs `op`, or else its launch, and the number of its warps.
 MlirOperation tirx_team_of(MlirOperation op);

@@ -138,3 +138,9 @@ bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_
     *out_reason = reason;
   return !reason;
 }
+
+MlirOperation tirx_load_of(MlirValue tile) {
+  while (tirx_is(tirx_definition(tile), "tile.transpose"))
+    tile = tirx_operand(tirx_definition(tile), 0);
+  return tirx_is(tirx_definition(tile), "tile.load") ? tirx_definition(tile) : (MlirOperation){0};
+}

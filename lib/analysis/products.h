@@ -23,6 +23,8 @@ int64_t tirx_instruction_depth(MlirOperation mma);
 // flight.
 bool tirx_is_promoted(const tirx_target *target, MlirOperation mma);
 
+// The tile.load that an operand is, or is a transpose of; else null.
+MlirOperation tirx_load_of(MlirValue tile);
 // Whether the op is a tile.mma_into, or has one inside.
 bool tirx_holds_product(tirx_arena *arena, MlirOperation op);
 // Whether a role has so many that their addresses and cursors strain its registers.

@@ -26,6 +26,7 @@ static const variation with_products[] = {
     {"cluster=1x4", 1},
     {"cta-group=1", 2},
     {"", 3, .depth_factor = 2},
+    {"alternate=0", 2},
     {"consumers=1", 1},
     {"consumers=2", 2},
     {"consumers=4", 1},

@@ -23,14 +23,15 @@ enum {
   TIRX_TMA_SHARED_ALIGNMENT = 128,
   TIRX_TMA_MAX_BOX = 256, // Elements along one dimension.
   TIRX_TMA_MAX_RANK = 5,
-  TIRX_MMA_DEPTH_BYTES = 32,     // What one instruction reads of each row, along K.
-  TIRX_MMA_MAX_COLUMNS = 256,    // N of one instruction.
-  TIRX_MAX_CLUSTER = 8,          // CTAs, on every device that has clusters.
-  TIRX_PAIR_COLUMN_UNIT = 32,    // N of a product on two CTAs, so that each half has 16.
-  TIRX_CANCEL_ANSWER_BYTES = 16, // 9.7.13.17
-  TIRX_TENSOR_LANES = 128,       // 9.7.16.1
-  TIRX_TENSOR_COLUMN_BYTES = 4,  // Of each lane.
-  TIRX_MIN_TENSOR_COLUMNS = 32,  // 9.7.16.1.2: allocations are powers of two from here.
+  TIRX_MMA_DEPTH_BYTES = 32,       // What one instruction reads of each row, along K.
+  TIRX_MMA_MAX_COLUMNS = 256,      // N of one instruction.
+  TIRX_WARPGROUP_SUMS = 128 * 192, // What 232 registers a thread hold beside addresses.
+  TIRX_MAX_CLUSTER = 8,            // CTAs, on every device that has clusters.
+  TIRX_PAIR_COLUMN_UNIT = 32,      // N of a product on two CTAs, so that each half has 16.
+  TIRX_CANCEL_ANSWER_BYTES = 16,   // 9.7.13.17
+  TIRX_TENSOR_LANES = 128,         // 9.7.16.1
+  TIRX_TENSOR_COLUMN_BYTES = 4,    // Of each lane.
+  TIRX_MIN_TENSOR_COLUMNS = 32,    // 9.7.16.1.2: allocations are powers of two from here.
 };
 
 typedef enum { TIRX_MMA_WGMMA, TIRX_MMA_TCGEN05 } tirx_mma_family;

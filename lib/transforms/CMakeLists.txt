@@ -7,6 +7,7 @@ add_library(tirx_transforms STATIC
   place/buffers.c place/chunks.c place/joined_products.c place/protocols.c place/roles.c
   skew.c specialize/early_release.c specialize/in_flight.c
   specialize/issue_ahead.c specialize/overlap.c specialize/scaled_steps.c specialize/specialize.c specialize/stealing.c
+  distribute/alternation.c distribute/eviction.c specialize/alternate.c
   distribute/neighbours.c late_loads.c specialize/interleave.c specialize/lag.c
   synchronize/lower_channels.c synchronize/order_threads.c
   verify/channels.c verify/mbarriers.c verify/verify.c approximate.c silu.c)

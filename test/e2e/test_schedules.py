@@ -19,11 +19,16 @@ ELEMENTS += [("f32", None), ("i8", "i32"), ("f8E4M3FN", "f32"), ("f8E5M2", "f32"
 ELEMENT_BYTES = {"f32": 4, "bf16": 2, "f16": 2, "i8": 1, "f8E4M3FN": 1, "f8E5M2": 1}
 ALIGNED_SIZES = [16, 64, 80, 128, 144, 208, 256, 272, 336, 400, 528]
 OTHER_SIZES = [0, 1, 3, 8, 63, 66, 72, 129, 257, 300]
-TILE_SIZES = [[64, 128, 128, 128, 256], [16, 32, 48, 64, 96, 128, 192, 256], [16, 32, 64, 64, 128]]
+TILE_SIZES = [
+    [48, 64, 128, 128, 128, 176, 256],
+    [16, 32, 48, 64, 96, 128, 128, 176, 192, 256],
+    [16, 32, 64, 64, 128],
+]
 
 # Each key's chance of being asked for, and its values.
 KEYS = {
     "consumers": (0.2, [1, 2, 2]),
+    "alternate": (0.25, [0, 1, 1, 1]),
     "stages": (0.3, [1, 2, 3, 4, 5, 7]),
     "copy": (0.2, ["sync", "tma"]),
     "warp-specialize": (0.2, [0, 0, 1]),
@@ -80,6 +85,8 @@ def draw(seed, arch):
     for key, value in ONLY_ON_BLACKWELL:
         if arch != "sm_100a" and keys.get(key) == value and choose.random() < 0.9:
             del keys[key]
+    if arch == "sm_100a" and choose.random() < 0.9:
+        keys.pop("alternate", None)
     on_memrefs, views = choose.random() < 0.15, {}
     # Nothing writes the argument of a product that is known to be empty, so it is no output.
     on_memrefs &= not (is_static and 0 in sizes.values())
@@ -99,9 +106,20 @@ def possible_refusals(case, arch):
     rows, columns = (static[letter] for letter in contraction.subscripts[2].replace("b", ""))
     is_swapped = contraction.subscripts[2].endswith("m")
     m, n, k = tile or (256, 256, 128 // element_bytes)
+    # So do the tensor core's, unless only the tile's columns come in its units.
+    unit, has_cores = 64 if is_hopper else 128, element_bytes < 4 or "tf32" in keys
+    if has_cores and m % unit and m <= 256 and n % unit == 0:
+        rows, columns, m, n, is_swapped = columns, rows, n, m, not is_swapped
+    may_swap = is_hopper and not tile and element_bytes == 2
+    if may_swap:
+        rows = columns = min(rows, columns)
+    can_alternate = is_hopper and has_cores and m % 64 == 0 and k * element_bytes % 32 == 0
+    can_alternate &= m * n <= 128 * 192 and keys.get("consumers", 1) == 1
+    can_alternate &= keys.get("scheduler", "persistent") == "persistent"
+    can_alternate &= keys.get("warp-specialize") != 0 and keys.get("copy") != "sync"
     is_unaligned = any(static[s[-1]] * element_bytes % 16 for s in contraction.subscripts[:2])
     is_unaligned |= 0 in static.values()
-    suits_pairs = not is_hopper and (element_bytes < 4 or "tf32" in keys)
+    suits_pairs = not is_hopper and has_cores
     suits_pairs &= element_bytes < 4 or contraction.subscripts[1 - is_swapped][-1] == "k"
     suits_pairs &= m % 128 == 0 and k * element_bytes % 32 == 0
     suits_pairs &= n % 32 == 0 if tile else columns > 16
@@ -115,6 +133,7 @@ def possible_refusals(case, arch):
             slots += (letters[-1] != "k") * max(m, n) * k * element_bytes
     causes = {
         "has no cluster launch control": is_hopper and keys.get("scheduler") == "clc",
+        "cannot alternate": keys.get("alternate") == 1 and not can_alternate,
         "needs a cluster of 2xN": is_paired and cluster_rows != 2,
         "cta-group=2 needs every product|cannot use cta-group=2": is_paired and not suits_pairs,
         r"a cluster cannot have \d rows": cluster_rows > 1 and rows <= m,

@@ -77,6 +77,11 @@ static const char *width_suffix(int64_t bytes) {
   return suffixes[__builtin_ctzll((uint64_t)bytes)];
 }
 
+// 9.7.9.1
+static const char *cache_operator(const tirx_global *view) {
+  return tirx_has(view->access.op, "evict_first") ? ".cs" : "";
+}
+
 static const char *data_operands(tirx_arena *arena, intptr_t first, intptr_t count) {
   return count == 1 ? tirx_arena_format(arena, "$%d", (int)first)
                     : tirx_operand_list(arena, first, count);
@@ -91,9 +96,10 @@ void tirx_load_piece(const tirx_global *view, tirx_builder *b, tirx_global_place
     out_elements[i] = pad.ptr ? tirx_constant(b, pad) : tirx_number(b, element, 0);
   tirx_values words = tirx_pack(b, view->piece, out_elements);
   int count = (int)words.count;
-  const char *text = tirx_arena_format(arena, "@$%d ld.global.%s %s, [$%d];", count + 1,
-                                       width_suffix(view->piece * view->access.element_bytes),
-                                       data_operands(arena, 0, count), count);
+  const char *text =
+      tirx_arena_format(arena, "@$%d ld.global%s.%s %s, [$%d];", count + 1, cache_operator(view),
+                        width_suffix(view->piece * view->access.element_bytes),
+                        data_operands(arena, 0, count), count);
   words = tirx_inline_ptx(b, (tirx_assembly){text, .updated = words,
                                              .inputs = TIRX_LISTED(from.address, from.is_inside)});
   tirx_unpack(b, words.items, element, view->piece, out_elements);
@@ -104,9 +110,10 @@ void tirx_store_piece(const tirx_global *view, tirx_builder *b, tirx_global_plac
   tirx_arena *arena = b->run->arena;
   tirx_values inputs = tirx_pack(b, view->piece, elements);
   int count = (int)inputs.count;
-  const char *text = tirx_arena_format(arena, "@$%d st.global.%s [$%d], %s;", count + 1,
-                                       width_suffix(view->piece * view->access.element_bytes),
-                                       count, data_operands(arena, 0, count));
+  const char *text =
+      tirx_arena_format(arena, "@$%d st.global%s.%s [$%d], %s;", count + 1, cache_operator(view),
+                        width_suffix(view->piece * view->access.element_bytes), count,
+                        data_operands(arena, 0, count));
   MlirValue is_stored = tirx_and(b, to.is_inside, is_owner);
   TIRX_PUSH(arena, &inputs, to.address);
   TIRX_PUSH(arena, &inputs, is_stored);

@@ -61,14 +61,15 @@ void tirx_lower_shared_read(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_bind(k, tirx_result(op, 0), registers);
 }
 
-// One stmatrix stores a 16x16 block; lane l gives the address of row l % 16, from column l / 16
-// * 8.
+// One stmatrix stores a 16x16 block, as four matrices that go down first. Each eight lanes give the
+// addresses of one matrix's lines: its rows, or its columns if those are contiguous (`along` 0).
 static void write_fragments(tirx_kernel *k, tirx_builder *b, const tirx_buffer *buffer,
-                            const tirx_spread *spread, tirx_values registers) {
+                            const tirx_spread *spread, tirx_values registers, int along) {
   tirx_position position = tirx_warp_position(k, b, spread);
-  position.at[0] = tirx_add(b, position.at[0], tirx_rem_by(b, k->lane, FRAGMENT));
-  position.at[1] =
-      tirx_add(b, position.at[1], tirx_mul_by(b, tirx_div_by(b, k->lane, FRAGMENT), MATRIX));
+  MlirValue line = tirx_rem_by(b, k->lane, MATRIX), row = tirx_rem_by(b, k->lane, FRAGMENT);
+  MlirValue column = tirx_mul_by(b, tirx_div_by(b, k->lane, FRAGMENT), MATRIX);
+  position.at[0] = tirx_add(b, position.at[0], along ? row : tirx_sub(b, row, line));
+  position.at[1] = tirx_add(b, position.at[1], along ? column : tirx_add(b, column, line));
   thread_view view = view_from(k, b, buffer, spread, position);
   for (intptr_t r = 0; r < spread->count; ++r) {
     tirx_offset block = spread->offsets[r];
@@ -82,7 +83,7 @@ static void write_fragments(tirx_kernel *k, tirx_builder *b, const tirx_buffer *
           tirx_pack(b, 2, &registers.items[tirx_register_at(spread, corner)]).items[0];
     }
     MlirOperation store = tirx_op(b, "nvvm.stmatrix", 1 + MATRICES, operands);
-    tirx_set_parsed(store, "layout", "#nvvm.mma_layout<row>");
+    tirx_set_parsed(store, "layout", along ? "#nvvm.mma_layout<row>" : "#nvvm.mma_layout<col>");
     tirx_set_parsed(store, "shape", "#nvvm.ld_st_matrix_shape<m = 8, n = 8>");
     tirx_set_parsed(store, "eltType", "#nvvm.ld_st_matrix_elt_type<b16>");
   }
@@ -94,9 +95,11 @@ void tirx_lower_shared_write(tirx_kernel *k, tirx_builder *b, MlirOperation op) 
   tirx_values registers = tirx_lowered(k, tirx_operand(op, 0));
   tirx_builder owner = tirx_when(b, tirx_is_owner(k, b, &spread.layout));
   int64_t run = common_run(&buffer, &spread);
-  if (buffer.element_bytes == 2 && run == 2 && tirx_buffer_run(&buffer, 1, MATRIX) == MATRIX &&
+  int along = run == 2;
+  if (buffer.element_bytes == 2 && run <= 2 && tirx_buffer_run(&buffer, along, MATRIX) == MATRIX &&
+      tirx_spread_run(&spread, 2) == 2 &&
       tirx_holds_matrix_fragments(&spread.layout, &spread.shape)) {
-    write_fragments(k, &owner, &buffer, &spread, registers);
+    write_fragments(k, &owner, &buffer, &spread, registers, along);
     return;
   }
   thread_view view =

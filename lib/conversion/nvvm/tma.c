@@ -13,6 +13,7 @@ typedef struct {
   tirx_box box;
   MlirValue map, mbarrier;
   MlirValue receivers; // The mask of a multicast.
+  MlirValue policy;    // Of L2; null for the usual one.
 } transfer;
 
 // Coordinates have 32 bits. A larger one is out of bounds, and must stay so.
@@ -26,13 +27,16 @@ static MlirValue coordinate_of(tirx_builder *b, MlirValue index) {
 static void load_for_pair(const transfer *self, tirx_builder *b, const MlirValue *operands,
                           int count) {
   int rank = self->access.rank;
+  const char *extras = "";
+  for (int i = rank + 3; i < count; ++i)
+    extras = tirx_arena_format(b->run->arena, "%s, $%d", extras, i);
   const char *text = tirx_arena_format(
       b->run->arena,
       "cp.async.bulk.tensor.%dd.shared::cluster.global.tile.mbarrier::complete_tx::bytes%s.cta_"
-      "group::2 [$0], [$1, %s], [$%d]%s;",
+      "group::2%s [$0], [$1, %s], [$%d]%s;",
       rank, self->receivers.ptr ? ".multicast::cluster" : "",
-      tirx_operand_list(b->run->arena, 2, rank), rank + 2,
-      self->receivers.ptr ? tirx_arena_format(b->run->arena, ", $%d", rank + 3) : "");
+      self->policy.ptr ? ".L2::cache_hint" : "", tirx_operand_list(b->run->arena, 2, rank),
+      rank + 2, extras);
   tirx_inline_ptx(b, (tirx_assembly){text, .inputs = {(MlirValue *)operands, count}});
 }
 
@@ -40,7 +44,7 @@ static void move_box(const transfer *self, tirx_builder *b, tirx_position corner
   const tirx_access *access = &self->access;
   MlirValue pointer =
       tirx_shared_pointer(self->k, b, tirx_buffer_address(b, &self->buffer, corner));
-  MlirValue operands[TIRX_TMA_MAX_RANK + 4] = {access->writes ? self->map : pointer,
+  MlirValue operands[TIRX_TMA_MAX_RANK + 5] = {access->writes ? self->map : pointer,
                                                access->writes ? pointer : self->map};
   int count = 2;
   for (int d = access->rank - 1; d >= 0; --d) {
@@ -48,15 +52,20 @@ static void move_box(const transfer *self, tirx_builder *b, tirx_position corner
     int along = access->spanned_by[d];
     operands[count++] = along < 0 ? coordinate : tirx_add(b, coordinate, corner.at[along]);
   }
+  bool has_policy = self->policy.ptr;
   if (access->writes) {
+    if (has_policy)
+      operands[count++] = self->policy;
     MlirOperation op = tirx_op(b, "nvvm.cp.async.bulk.tensor.global.shared.cta", count, operands);
-    tirx_set_segments(op, 5, (int32_t[]){1, 1, access->rank, 0, 0});
+    tirx_set_segments(op, 5, (int32_t[]){1, 1, access->rank, has_policy, 0});
     return;
   }
   operands[count++] = self->mbarrier;
   bool is_multicast = self->receivers.ptr;
   if (is_multicast)
     operands[count++] = self->receivers;
+  if (has_policy)
+    operands[count++] = self->policy;
   if (tirx_has(access->op, "paired")) {
     load_for_pair(self, b, operands, count);
     return;
@@ -65,7 +74,7 @@ static void move_box(const transfer *self, tirx_builder *b, tirx_position corner
     operands[0] = tirx_value(b, "llvm.addrspacecast", tirx_pointer_type(b, TIRX_CLUSTER_POINTER), 1,
                              &pointer);
   MlirOperation op = tirx_op(b, "nvvm.cp.async.bulk.tensor.shared.cluster.global", count, operands);
-  tirx_set_segments(op, 8, (int32_t[]){1, 1, access->rank, 1, 0, is_multicast, 0, 0});
+  tirx_set_segments(op, 8, (int32_t[]){1, 1, access->rank, 1, 0, is_multicast, has_policy, 0});
   tirx_set(op, "isCTAOnly", mlirBoolAttrGet(b->run->context, !is_multicast));
 }
 
@@ -96,6 +105,12 @@ static transfer prepare(tirx_kernel *k, MlirOperation op, int64_t max_rows) {
     map.box[d] =
         self.access.spanned_by[d] < 0 ? 1 : self.box.shape.extents[self.access.spanned_by[d]];
   self.map = tirx_parameter(k, map);
+  if (tirx_has(op, "evict_first"))
+    self.policy =
+        tirx_inline_ptx(&k->prologue,
+                        (tirx_assembly){"createpolicy.fractional.L2::evict_first.b64 $0;", 1,
+                                        tirx_integer_type(&k->prologue, 64), .is_pure = true})
+            .items[0];
   return self;
 }
 

@@ -10,8 +10,7 @@
 
 enum {
   NO_DIMENSION = -1,
-  // From this many tiles on, a CTA that overhangs an odd count wastes less than pairing gains.
-  MANY_TILES = 8,
+  ASSUMED_TILES = 32, // Along a dynamic size.
   LINE_BYTES = 128,
 };
 
@@ -31,13 +30,6 @@ static int sharing_dimension(tirx_run *run, MlirOperation forall, tirx_ops produ
   return NO_DIMENSION;
 }
 
-// The tile.load that a tile comes from, or null.
-static MlirOperation load_of(MlirValue tile) {
-  while (tirx_is(tirx_definition(tile), "tile.transpose"))
-    tile = tirx_operand(tirx_definition(tile), 0);
-  return tirx_is(tirx_definition(tile), "tile.load") ? tirx_definition(tile) : (MlirOperation){0};
-}
-
 // TMA can fetch these rows, but most of them touch one more line of L2 than they need.
 static bool straddles_lines(MlirOperation load) {
   MlirType type = tirx_type(tirx_operand(load, 0));
@@ -49,27 +41,41 @@ static bool straddles_lines(MlirOperation load) {
   return alignment >= TIRX_TMA_ALIGNMENT && alignment < LINE_BYTES;
 }
 
+static double tiles_beside(MlirOperation forall, const MlirValue *counts, int dimension) {
+  double tiles = 1;
+  for (intptr_t d = 0; d < mlirBlockGetNumArguments(tirx_body(forall, 0)); ++d) {
+    int64_t count;
+    if (d != dimension)
+      tiles *= tirx_is_integer_constant(counts[d], &count) ? (double)count : ASSUMED_TILES;
+  }
+  return tiles;
+}
+
 // Two CTAs that share B fetch it once. On sm_100a each also holds only half of it, which always
-// pays. On sm_90a it pays only where L2 is the limit, and costs up to 3% on small problems.
+// pays.
 static bool gains_from_sharing(tirx_run *run, MlirOperation forall, tirx_ops products,
-                               MlirValue count) {
+                               const MlirValue *counts, int dimension) {
   int64_t tiles = 0;
-  bool has_few = tirx_is_integer_constant(count, &tiles) && tiles < MANY_TILES;
+  bool has_few = tirx_is_integer_constant(counts[dimension], &tiles) && tiles < TIRX_MANY_TILES;
   if ((has_few && tiles % TIRX_PAIR) || !tirx_integer_choice(run, forall, "warp-specialize") ||
       tirx_integer_choice(run, forall, "cta-group") == 1 ||
       !strcmp(tirx_text_choice(run, forall, "copy"), "sync") ||
       tirx_collect(run->arena, forall, "scf.while").count)
     return false;
-  bool can_pair = run->target->mma == TIRX_MMA_TCGEN05, strains_cache = false;
+  bool can_pair = true, strains_cache = false;
   TIRX_EACH (product, products) {
-    MlirOperation a = load_of(tirx_operand(*product, 0)), b = load_of(tirx_operand(*product, 1));
+    MlirOperation a = tirx_load_of(tirx_operand(*product, 0)),
+                  b = tirx_load_of(tirx_operand(*product, 1));
     if (!a.ptr || !b.ptr || !tirx_suits_tensor_cores(run, *product, NULL))
       return false;
     can_pair &=
         tirx_shape_of(tirx_type(tirx_result(*product, 0))).extents[1] % TIRX_PAIR_COLUMN_UNIT == 0;
     strains_cache |= straddles_lines(a) || straddles_lines(b);
   }
-  return can_pair || (strains_cache && tiles >= MANY_TILES);
+  if (run->target->mma == TIRX_MMA_TCGEN05)
+    return can_pair || (strains_cache && tiles >= TIRX_MANY_TILES);
+  return tirx_multicast_pays(run->target, (double)tiles, tiles_beside(forall, counts, dimension),
+                             strains_cache);
 }
 
 // False if no option asks for a shape.
@@ -103,7 +109,7 @@ tirx_cluster_choice tirx_choose_cluster(tirx_run *run, MlirOperation forall,
   choice.dimensions[0] = sharing_dimension(run, forall, products, 1, NO_DIMENSION);
   choice.dimensions[1] = sharing_dimension(run, forall, products, 0, choice.dimensions[0]);
   if (!read_request(run, forall, choice.extents) && choice.dimensions[0] != NO_DIMENSION &&
-      gains_from_sharing(run, forall, products, counts[choice.dimensions[0]])) {
+      gains_from_sharing(run, forall, products, counts, choice.dimensions[0])) {
     choice.extents[0] = TIRX_PAIR;
     tirx_emit_remark(mlirOperationGetLocation(forall),
                      "two rows of tiles run as a cluster, which loads their B operands only once");

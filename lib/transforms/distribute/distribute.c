@@ -3,7 +3,9 @@
 #include "analysis/launch.h"
 #include "analysis/products.h"
 #include "ir/builder.h"
+#include "transforms/distribute/alternation.h"
 #include "transforms/distribute/clusters.h"
+#include "transforms/distribute/eviction.h"
 #include "transforms/distribute/neighbours.h"
 #include "transforms/passes.h"
 
@@ -278,6 +280,10 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
   tile_space space = measure(&host, forall);
 
   int64_t cluster_size = space.cluster.extents[0] * space.cluster.extents[1];
+  int64_t clusters;
+  bool is_one_wave = tirx_is_integer_constant(space.total, &clusters) &&
+                     clusters * cluster_size <= run->target->sm_count;
+  tirx_hint_evictions(run, forall, space.count, is_one_wave);
   if (cluster_size == 1)
     join_neighbours(&host, forall, &space);
   if (cluster_size > 1)
@@ -286,6 +292,9 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
     fold(&host, forall, &space);
   if (is_persistent)
     tirx_set_flag(launch, "persistent");
+  bool alternates = tirx_choose_alternation(run, forall, is_persistent, is_one_wave);
+  if (alternates)
+    tirx_set_integer(launch, "warps", TIRX_WARPGROUP_WARPS);
   mlirOperationSetOperands(launch, 1, &space.total);
 
   tirx_builder b = tirx_before(run, forall);
@@ -295,6 +304,8 @@ static void distribute(tirx_run *run, MlirOperation launch, const char *schedule
     MlirValue programs = tirx_value(&b, "tile.program_count", tirx_index_type(&b), TIRX_NONE);
     MlirOperation loop = tirx_for(&b, tile, space.total, programs, TIRX_NONE);
     tirx_set_flag(loop, TIRX_INDEPENDENT_ATTRIBUTE);
+    if (alternates)
+      tirx_set_flag(loop, TIRX_ALTERNATING_ATTRIBUTE);
     if (steals)
       tirx_set_flag(loop, TIRX_STEALING_ATTRIBUTE);
     tile = tirx_for_variable(loop);
@@ -349,7 +360,10 @@ const tirx_pass_def tirx_distribute_pass = {
         "a loop grows along a dimension, a persistent program takes each tile together with its "
         "mirror image. On sm_100a, where a loop's product takes what threads make of another's "
         "result, a program takes two neighbouring tiles with the same B operands, in a loop that "
-        "is marked `tile.interleaved`.\n\n"
+        "is marked `tile.interleaved`. On sm_90a, where one warpgroup can hold a tile's sums, the "
+        "loop over tiles "
+        "is marked `tile.alternating`, for two warpgroups to take in turn. Large arrays that pass "
+        "through L2 once get `evict_first`.\n\n"
         "```mlir\n"
         "tile.launch \"k\" { scf.forall (%i) = (0) to (%n) step (128) { ... } }\n"
         "// becomes\n"
@@ -364,6 +378,9 @@ const tirx_pass_def tirx_distribute_pass = {
          {"cluster", TIRX_OPTION_STRING,
           "MxN: the rows and columns of tiles that run together. Default: by the cost model."},
          {"consumers", TIRX_OPTION_INTEGER, "If given, a program has one tile in flight."},
+         {"alternate", TIRX_OPTION_INTEGER,
+          "1: two warpgroups take tiles in turn. Default: for a loop of products that fits one.",
+          -1},
          {"cta-group", TIRX_OPTION_INTEGER,
           "2 asks for a cluster of two rows, and 1 for none by default."},
          {"copy", TIRX_OPTION_STRING, "sync leaves a default cluster nothing to gain."},

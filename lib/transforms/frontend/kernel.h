@@ -116,7 +116,8 @@ typedef struct {
   TIRX_LIST(tirx_sum) sums;
   int axis_count;
   tirx_kernel_axis axes[TIRX_MAX_LOOPS];
-  int m, n, k; // The axes of a contraction.
+  int m, n, k;     // The axes of a contraction.
+  bool is_swapped; // Whether its tiles are computed transposed, as B^T A^T.
   tirx_tile_request request;
 
   // The axes that tiles span, in the order in which they usually do.

@@ -97,14 +97,16 @@ static MlirValue multiply_step(builder *kb, tirx_scalar_code *code, const tirx_s
                                MlirValue accumulator) {
   tirx_nest *nest = &kb->nest;
   const tirx_kernel *kernel = nest->kernel;
-  const tirx_span spans[] = {{2, {kernel->m, kernel->k}}, {2, {kernel->k, kernel->n}}};
+  const tirx_span spans[] = {{2, {kernel->tiled[0], kernel->k}},
+                             {2, {kernel->k, kernel->tiled[2]}}};
   MlirValue operands[] = {{0}, {0}, accumulator};
   for (int i = 0; i < 2; ++i) {
     // Both sides are masked: zero times what a producer makes of the padding may be NaN.
-    MlirType element = tirx_sum_operand_type(sum, i);
+    int position = i ^ kernel->is_swapped;
+    MlirType element = tirx_sum_operand_type(sum, position);
     MlirValue zero = tirx_number(&nest->b, element, 0);
     tirx_tiled factor =
-        tirx_tiled_convert(nest, tirx_scalar_code_value(code, sum->factors[i]), element);
+        tirx_tiled_convert(nest, tirx_scalar_code_value(code, sum->factors[position]), element);
     operands[i] =
         tirx_tiled_arrange(nest, tirx_tiled_mask(nest, factor, kernel->k, zero), spans[i]);
   }

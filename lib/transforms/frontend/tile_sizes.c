@@ -1,6 +1,7 @@
 // Chooses the tiles of contractions, by a cost model.
 #include "analysis/products.h"
 #include "transforms/frontend/alternatives.h"
+#include "transforms/frontend/wgmma_tiles.h"
 
 #include <math.h>
 
@@ -26,6 +27,7 @@ enum {
   SCALED_WARPGROUP_SUMS = 128 * 64,
   // The widest piece of a promoted product that fits beside two blocks of as many sums.
   PROMOTED_COLUMNS = 144,
+  SWAPPED_ROW_UNIT = 16,
   FMA_TILE_DEPTH = 16,
   LINE_COLUMNS = TIRX_MAX_SWIZZLE_BYTES / 2,
 };
@@ -174,6 +176,8 @@ static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
 // Makes `best` the fastest of itself and the candidates. `parts` is 0 for as many as fill the SMs.
 static void search_tiles(const tirx_target *target, int64_t consumers, int64_t parts,
                          tirx_kernel *best) {
+  if (tirx_search_wgmma_tiles(target, parts, best))
+    return;
   // Of equally fast tiles the first wins. Columns fill whole swizzle atoms or divide one.
   static const int64_t rows[] = {128, 64, 256, 32, 16};
   static const int64_t columns[] = {256, 192, 128, PROMOTED_COLUMNS, 64, 32, 16};
@@ -193,6 +197,19 @@ static void search_tiles(const tirx_target *target, int64_t consumers, int64_t p
            estimate_cycles(target, &trial) < estimate_cycles(target, best)))
         *best = trial;
     }
+}
+
+// Tensor cores take rows in large units and columns in small ones. So a tile that has only its
+// columns in large units is computed transposed.
+static void orient(const tirx_target *target, tirx_kernel *kernel) {
+  int64_t m = kernel->axes[kernel->m].tile, n = kernel->axes[kernel->n].tile;
+  kernel->is_swapped = uses_tensor_cores(target, kernel) && m % target->mma_rows &&
+                       m % SWAPPED_ROW_UNIT == 0 && m <= TIRX_MMA_MAX_COLUMNS &&
+                       n % target->mma_rows == 0;
+  kernel->tiled_count = 3;
+  kernel->tiled[0] = kernel->is_swapped ? kernel->n : kernel->m;
+  kernel->tiled[1] = kernel->k;
+  kernel->tiled[2] = kernel->is_swapped ? kernel->m : kernel->n;
 }
 
 static void choose_contraction_tile(const tirx_target *target, const tirx_tile_request *request,
@@ -258,9 +275,10 @@ void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request,
       tirx_fail(run, sum->member->op,
                 "the tile's K must divide %lld, so that each step has one scale",
                 (long long)sum->scale_periods[kernel->k]);
-  if (kernel->kind == TIRX_KERNEL_CONTRACTION)
+  if (kernel->kind == TIRX_KERNEL_CONTRACTION) {
     choose_contraction_tile(run->target, request, kernel);
-  else
+    orient(run->target, kernel);
+  } else
     tirx_kernel_choose_vector_tiles(run->target, kernel);
   explain_tiles(run, kernel);
 }

@@ -33,7 +33,7 @@ const char *tirx_place_tma_obstacle(const tirx_access *access, const tirx_layout
 
 MlirOperation tirx_place_copy(tirx_builder *b, const tirx_access *access, MlirValue buffer,
                               const char *dispatch) {
-  static const char *const kept[] = {"dims", "pad", "align"};
+  static const char *const kept[] = {"dims", "pad", "align", "evict_first"};
   MlirValue operands[TIRX_MAX_RANK + 2] = {access->global, buffer};
   for (int d = 0; d < access->rank; ++d)
     operands[d + 2] = access->indices[d];

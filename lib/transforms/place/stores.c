@@ -130,12 +130,25 @@ static MlirValue share_staging(tirx_placement *placement, tirx_map *staging, Mli
   return earlier;
 }
 
+// A transposed accumulator is written as it lies in registers, into a transposed view.
+static void write_chunk(tirx_builder *b, MlirValue chunk, MlirValue buffer, bool is_turned) {
+  if (is_turned) {
+    tirx_shape shape = tirx_shape_of(tirx_type(chunk));
+    tirx_shape turned = {2, {shape.extents[1], shape.extents[0]}};
+    chunk = tirx_value(b, "tile.transpose", tirx_tile_type(&turned, tirx_element(tirx_type(chunk))),
+                       1, &chunk);
+    buffer = tirx_place_transposed(b, buffer);
+  }
+  tirx_op(b, "tile.write", TIRX_VALUES(chunk, buffer));
+}
+
 static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperation store) {
   tirx_run *run = placement->run;
   tirx_access access = tirx_access_of(store);
   int budget = MAX_SEARCH, axis = column_axis(access.tile, &budget);
-  bool is_staged =
-      (axis == 1 && tirx_access_runs_along_rows(&access)) || tirx_text_is(store, "dispatch", "tma");
+  bool is_turned = axis == 0 && access.shape.rank == 2 && run->target->mma == TIRX_MMA_WGMMA;
+  bool is_staged = ((axis == 1 || is_turned) && tirx_access_runs_along_rows(&access)) ||
+                   tirx_text_is(store, "dispatch", "tma");
   if (axis == NO_AXIS && !is_staged)
     return;
   tirx_builder b = tirx_before(run, store);
@@ -165,7 +178,7 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
                                chunk.extents[axis]);
     MlirOperation part;
     if (is_staged) {
-      tirx_op(&b, "tile.write", TIRX_VALUES(value, buffer));
+      write_chunk(&b, value, buffer, is_turned);
       part = tirx_place_copy(&b, &access, buffer, dispatch);
       if (!strcmp(dispatch, "plain"))
         tirx_place_copy_threads(part, tirx_warps_at(part));

@@ -19,9 +19,9 @@ static bool belongs_to(MlirOperation op, void *role) {
   return tirx_role_of(op) == *(tirx_role *)role;
 }
 
-// The second compute role (`side` 1) has the twins of an interleaved loop's buffers.
-static void fill_role(tirx_builder *b, tirx_ops program, tirx_map *twins, tirx_role role, int side,
-                      MlirOperation region) {
+// The second compute role (`side` 1) has the twins of the buffers that are not common.
+static void fill_role(tirx_builder *b, tirx_ops program, tirx_map *twins, MlirValue turn,
+                      tirx_role role, int side, MlirOperation region) {
   tirx_run *run = b->run;
   tirx_builder inside = tirx_at_end(b, tirx_add_block(region, 0, TIRX_NONE));
   tirx_map map = {0};
@@ -44,6 +44,12 @@ static void fill_role(tirx_builder *b, tirx_ops program, tirx_map *twins, tirx_r
                 tirx_role_name(tirx_role_of(*op)));
     tirx_assign_role(*op, TIRX_ROLE_COMPUTE);
   }
+  MlirOperation alternating = tirx_alternating_loop(run->arena, region);
+  if (!alternating.ptr)
+    return;
+  tirx_set(alternating, TIRX_ALTERNATING_ATTRIBUTE, mlirAttributeGetNull());
+  if (role == TIRX_ROLE_COMPUTE)
+    tirx_alternate(run, alternating, turn, side);
 }
 
 // The first CTA of a pair issues the products of both. The other only keeps up with the tiles.
@@ -71,8 +77,10 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
   // Its tiles have the compute role's layouts.
   if (warps[TIRX_ROLE_CORRECTION])
     warps[TIRX_ROLE_CORRECTION] = warps[TIRX_ROLE_COMPUTE];
-  int computers = tirx_interleaved_loop(run->arena, launch).ptr ? TIRX_INTERLEAVED : 1;
+  int computers = tirx_tiles_in_flight(run->arena, launch);
   tirx_map twins = computers > 1 ? tirx_declare_twins(run, launch) : (tirx_map){0};
+  MlirValue turn = tirx_alternating_loop(run->arena, launch).ptr ? tirx_declare_turn(run, launch)
+                                                                 : (MlirValue){0};
   TIRX_EACH_OP (op, tirx_body(launch, 0))
     if (!tirx_is_declaration(op))
       TIRX_PUSH(run->arena, &program, op);
@@ -87,7 +95,7 @@ static void split_into_roles(tirx_run *run, MlirOperation launch) {
                     side ? tirx_twin_name(run->arena, tirx_role_name(role)) : tirx_role_name(role));
       tirx_set_integer(region, "first_warp", first_warp);
       tirx_set_integer(region, "warps", warps[role]);
-      fill_role(&b, program, &twins, role, side, region);
+      fill_role(&b, program, &twins, turn, role, side, region);
       if (role == TIRX_ROLE_MMA && tirx_cluster_of(launch).is_paired)
         leave_to_first_cta(run, tirx_body(region, 0));
       first_warp += warps[role];
@@ -135,8 +143,9 @@ const tirx_pass_def tirx_warp_specialize_pass = {
         "starts them `async_barrier.ahead` iterations early. A `tile.stealing` loop becomes an "
         "`scf.while` that takes its next tile from cluster launch control. Of a "
         "`tile.interleaved` loop, two compute roles take every other iteration, with buffers of "
-        "their own, and the other roles serve both. The MMA role issues a loop's last product "
-        "after "
+        "their own, and the other roles serve both. So they do of a `tile.alternating` loop, but "
+        "from the same rings, "
+        "of which each skips the other's rounds. The MMA role issues a loop's last product after "
         "the first of the next iteration, if it waits for threads and that one need not.\n\n"
         "```mlir\n"
         "async_barrier.role \"compute\" first_warp 0 warps 8 { scf.for ... { wait, mma, release } "

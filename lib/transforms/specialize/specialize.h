@@ -34,6 +34,11 @@ void tirx_take_every_other(tirx_run *run, MlirOperation loop, int side);
 // Replaces it by a loop that runs the two together.
 void tirx_interleave(tirx_run *run, MlirOperation loop, const tirx_map *twins);
 
+// The channel through which the two compute roles of an alternating loop take turns.
+MlirValue tirx_declare_turn(tirx_run *run, MlirOperation launch);
+// Leaves such a loop the iterations of the first (0) or the second (1) role.
+void tirx_alternate(tirx_run *run, MlirOperation loop, MlirValue turn, int side);
+
 // Turns the roles' loops over tiles that are marked as stealing into cluster launch control.
 void tirx_steal_tiles(tirx_run *run, MlirOperation launch);
 

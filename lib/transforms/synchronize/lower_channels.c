@@ -15,6 +15,7 @@
 
 typedef struct {
   tirx_ops takes, gives; // Acquires and commits, or waits and releases.
+  tirx_ops skips;        // If there are any, each round has one of this side's roles.
   const char *signal;
   const char *destination; // The `to` of its arrivals; NULL if they stay in the CTA.
   int64_t senders;         // The CTAs whose arrivals one mbarrier gets.
@@ -37,8 +38,8 @@ static side find_side(const channel *self, const char *take, const char *give) {
   tirx_arena *arena = self->run->arena;
   MlirOperation launch = tirx_parent(self->op);
   side found = {tirx_channel_ops(arena, launch, tirx_result(self->op, 0), take),
-                tirx_channel_ops(arena, launch, tirx_result(self->op, 0), give), "threads",
-                .senders = 1};
+                tirx_channel_ops(arena, launch, tirx_result(self->op, 0), give),
+                .signal = "threads", .senders = 1};
   TIRX_EACH (op, found.gives) {
     if (op != found.gives.items && !tirx_text_is(*op, "by", found.signal))
       tirx_fail(self->run, *op, "every %s of a channel must be by the same agent", give);
@@ -47,7 +48,13 @@ static side find_side(const channel *self, const char *take, const char *give) {
   return found;
 }
 
-// Each role that signals arrives once, once for each warp, or once for each thread.
+// A role that signals arrives once, once for each warp, or once for each thread.
+static int64_t arrivals_of(const side *signaller, MlirOperation give) {
+  if (!strcmp(signaller->signal, "threads"))
+    return tirx_warps_at(give);
+  return strcmp(signaller->signal, "cp_async") ? 1 : (int64_t)tirx_warps_at(give) * TIRX_WARP_LANES;
+}
+
 static int64_t count_arrivals(const channel *self, const side *signaller) {
   tirx_map counted = {0};
   int64_t arrivals = 0;
@@ -56,12 +63,10 @@ static int64_t count_arrivals(const channel *self, const side *signaller) {
     if (tirx_map_get(&counted, role))
       continue;
     tirx_map_set(self->run->arena, &counted, role, role);
-    if (!strcmp(signaller->signal, "threads"))
-      arrivals += tirx_warps_at(*op);
-    else if (!strcmp(signaller->signal, "cp_async"))
-      arrivals += (int64_t)tirx_warps_at(*op) * TIRX_WARP_LANES;
-    else
-      ++arrivals;
+    if (!signaller->skips.count || !arrivals)
+      arrivals += arrivals_of(signaller, *op);
+    else if (arrivals != arrivals_of(signaller, *op))
+      tirx_fail(self->run, *op, "roles that skip each other's slots must have as many warps");
   }
   return tirx_max(arrivals, 1) * signaller->senders;
 }
@@ -87,10 +92,14 @@ static bool is_driven_by_one_thread(const side *driver) {
   return !strcmp(driver->signal, "tma") || !strcmp(driver->signal, "mma");
 }
 
+static MlirOperation advance(tirx_builder *b, const side *taker) {
+  return tirx_create(b, "async_barrier.next", 1, &taker->cursor,
+                     TIRX_TYPES(tirx_index_type(b), tirx_integer_type(b, 1)), 0);
+}
+
 static MlirValue wait_for_slot(const channel *self, tirx_builder *b, const side *taker) {
   bool produces = taker == &self->producer;
-  MlirOperation next = tirx_create(b, "async_barrier.next", 1, &taker->cursor,
-                                   TIRX_TYPES(tirx_index_type(b), tirx_integer_type(b, 1)), 0);
+  MlirOperation next = advance(b, taker);
   MlirValue slot = tirx_result(next, 0), parity = tirx_result(next, 1);
   // A fresh mbarrier counts as having completed parity 1, so every slot starts empty.
   if (produces)
@@ -224,6 +233,8 @@ static bool lower_channel(tirx_run *run, MlirOperation op) {
   channel self = {.run = run, .op = op};
   self.producer = find_side(&self, "async_barrier.acquire", "async_barrier.commit");
   self.consumer = find_side(&self, "async_barrier.wait", "async_barrier.release");
+  self.consumer.skips =
+      tirx_channel_ops(run->arena, tirx_parent(op), tirx_result(op, 0), "async_barrier.skip");
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     self.holds_tensor_memory |= tirx_space_of(tirx_operand(op, i)) == TIRX_SPACE_TENSOR;
     MlirValue root = tirx_root(tirx_operand(op, i));
@@ -240,6 +251,11 @@ static bool lower_channel(tirx_run *run, MlirOperation op) {
       lower_take(&self, sides[i], *take);
     TIRX_EACH (give, sides[i]->gives)
       lower_give(&self, sides[i], *give);
+  }
+  TIRX_EACH (skip, self.consumer.skips) {
+    tirx_builder b = tirx_before(run, *skip);
+    advance(&b, &self.consumer);
+    mlirOperationDestroy(*skip);
   }
   tirx_ops users = tirx_users(run->arena, tirx_result(op, 0));
   TIRX_EACH (user, users)

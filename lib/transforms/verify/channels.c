@@ -1,4 +1,5 @@
 // Every role on a side of a channel takes part in every round, so the roles' counts must agree.
+// A skip counts as a wait and a release.
 #include "analysis/channels.h"
 #include "analysis/memory.h"
 #include "analysis/schedule.h"
@@ -109,9 +110,11 @@ static void verify_agents(const channel *self) {
 
 void tirx_verify_channel(tirx_run *run, MlirOperation op) {
   channel self = {run, op, tirx_declaration_text(run, op, "channel")};
-  for (verb each = 0; each < VERB_COUNT; ++each)
-    self.ops[each] =
-        tirx_channel_ops(run->arena, tirx_parent(op), tirx_result(op, 0), verbs[each].op);
+  tirx_ops ops = tirx_channel_ops(run->arena, tirx_parent(op), tirx_result(op, 0), NULL);
+  TIRX_EACH (user, ops)
+    for (verb each = 0; each < VERB_COUNT; ++each)
+      if (tirx_is(*user, verbs[each].op) || (each >= WAIT && tirx_is(*user, "async_barrier.skip")))
+        TIRX_PUSH(run->arena, &self.ops[each], *user);
   int64_t depth = tirx_integer(op, "depth", 1);
   verify_presence(&self, depth);
   verify_agents(&self);

@@ -10,7 +10,7 @@
 // RUN: tirx-opt %s --entry=negate --emit=schedules | FileCheck %s --check-prefix=VECTOR --implicit-check-not=tile=
 // RUN: not tirx-opt %s --entry=square --emit=schedules --schedule=stages=31 2>&1 | FileCheck %s --check-prefix=REFUSED
 
-// SQUARE: tile=128x128x64
+// SQUARE: tile=128x256x64
 // SQUARE: cluster=1x2
 // SQUARE: scheduler=grid
 // SQUARE: tile={{.*}},cluster=1x2

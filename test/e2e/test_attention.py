@@ -62,6 +62,30 @@ def test_narrow_heads_take_taller_tiles_to_save_a_wave(tirx, queries, keys, mask
     assert len(program.check(tirx)) == 1
 
 
+@pytest.mark.parametrize("bounds", ["%c0 to %past", "%i to %n"])
+@pytest.mark.parametrize("tiles", [1, 2, 5, 6])
+def test_mirrored_tiles_each_run_once(tirx, bounds, tiles):
+    source = f"""func.func @main(%sums: memref<?x128xi32>) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %n = memref.dim %sums, %c0 : memref<?x128xi32>
+      scf.forall (%i) in (%n) {{
+        %past = arith.addi %i, %c1 : index
+        %ones = arith.constant dense<1> : tensor<128xi32>
+        %first = tile.load %sums[%i, %c0] : memref<?x128xi32> -> tensor<128xi32>
+        %last = scf.for %j = {bounds} step %c1 iter_args(%sum = %first) -> tensor<128xi32> {{
+          %next = arith.addi %sum, %ones : tensor<128xi32>
+          scf.yield %next : tensor<128xi32>
+        }}
+        tile.store %last, %sums[%i, %c0] : tensor<128xi32>, memref<?x128xi32>
+      }}
+      return
+    }}"""
+    run = tirx.run(source, [np.zeros((tiles, 128), np.int32)], schedule="scheduler=persistent")
+    steps = np.arange(1, tiles + 1)
+    np.testing.assert_array_equal(run.output[:, 0], steps if "%past" in bounds else steps[::-1])
+
+
 def test_torch_mlirs_op_gives_zeros_for_a_masked_row(tirx):
     q, k, v = normal("f16", (2, 4, 70, 32), (2, 2, 150, 32), (2, 2, 150, 32))
     mask = np.random.default_rng(0).random((70, 150)) < 0.5

@@ -23,6 +23,7 @@ typedef struct {
   MlirValue total;            // index
   // Where the work grows along a dimension, a program takes a tile together with its mirror image.
   int folded;          // That dimension, or -1.
+  bool shrinks;        // Whether its first tile has the most work, and not its last.
   MlirValue is_folded; // Only if there are more tiles than SMs.
 } tile_space;
 
@@ -84,16 +85,17 @@ static int64_t extent_along(const tile_space *space, int dimension) {
 }
 
 // The last dimension on which the length of a loop depends, or -1.
-static int uneven_dimension(tirx_run *run, MlirOperation forall) {
+static int uneven_dimension(tirx_run *run, MlirOperation forall, bool *out_shrinks) {
   tirx_ops loops = tirx_collect(run->arena, forall, "scf.for");
   MlirBlock body = tirx_body(forall, 0);
   for (int d = (int)mlirBlockGetNumArguments(body) - 1; d >= 0; --d) {
     MlirValue variable = tirx_argument(body, d);
     tirx_map dependents = tirx_dependents(run->arena, (tirx_values){&variable, 1, 1});
-    TIRX_EACH (loop, loops)
-      if (!tirx_map_get(&dependents, tirx_operand(*loop, TIRX_FOR_LOWER).ptr) !=
-          !tirx_map_get(&dependents, tirx_operand(*loop, TIRX_FOR_UPPER).ptr))
+    TIRX_EACH (loop, loops) {
+      *out_shrinks = tirx_map_get(&dependents, tirx_operand(*loop, TIRX_FOR_LOWER).ptr);
+      if (*out_shrinks == !tirx_map_get(&dependents, tirx_operand(*loop, TIRX_FOR_UPPER).ptr))
         return d;
+    }
   }
   return -1;
 }
@@ -112,7 +114,7 @@ static void count_programs(tirx_builder *host, tile_space *space) {
 }
 
 static void fold(tirx_builder *host, MlirOperation forall, tile_space *space) {
-  space->folded = uneven_dimension(host->run, forall);
+  space->folded = uneven_dimension(host->run, forall, &space->shrinks);
   if (space->folded < 0)
     return;
   // Where even the largest card has too few SMs, the tiles' numbers are divided by constants.
@@ -126,18 +128,24 @@ static void fold(tirx_builder *host, MlirOperation forall, tile_space *space) {
   count_programs(host, space);
 }
 
-// Moves `b` into a loop over the tile at `position` and its mirror image, if that is another.
+// Moves `b` into a loop over a short tile and its mirror image. Of an odd number of tiles the
+// longest goes alone, and so takes as long as a pair.
 static MlirValue unfold(tirx_builder *b, const tile_space *space, MlirValue position) {
-  MlirValue mirror = tirx_sub(b, tirx_add_by(b, space->tiles[space->folded], -1), position);
-  MlirValue has_mirror = tirx_and(b, space->is_folded, tirx_compare(b, TIRX_NE, mirror, position));
+  MlirValue tiles = space->tiles[space->folded], last = tirx_add_by(b, tiles, -1);
+  MlirValue alone = tirx_select(b, space->is_folded, tirx_rem_by(b, tiles, 2), tirx_index(b, 0));
+  MlirValue is_paired = tirx_compare(b, TIRX_UGE, position, alone);
+  MlirValue mirror = tirx_sub(b, last, position);
+  MlirValue has_mirror = tirx_and(b, space->is_folded, is_paired);
   MlirValue zero = tirx_index(b, 0), one = tirx_index(b, 1);
   MlirOperation loop =
       tirx_for(b, zero, tirx_select(b, has_mirror, tirx_index(b, 2), one), one, TIRX_NONE);
   tirx_set_flag(loop, TIRX_INDEPENDENT_ATTRIBUTE);
   *b = tirx_at_end(b, tirx_body(loop, 0));
   MlirValue is_first = tirx_compare_to(b, TIRX_EQ, tirx_for_variable(loop), 0);
+  MlirValue rank =
+      tirx_select(b, tirx_and(b, is_first, is_paired), tirx_sub(b, position, alone), mirror);
   MlirValue narrow =
-      tirx_cast(b, tirx_select(b, is_first, position, mirror), tirx_integer_type(b, 32));
+      tirx_cast(b, space->shrinks ? tirx_sub(b, last, rank) : rank, tirx_integer_type(b, 32));
   return tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &narrow);
 }
 

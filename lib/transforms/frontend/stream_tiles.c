@@ -55,7 +55,8 @@ static double work_of(const tirx_target *target, const tirx_stream *s, const tir
       seen[i] = tirx_max(tirx_min((i ? tiles : 1) * rows - 1 + bound->offset, keys), 0);
   int64_t blocks = tiles_in(seen[1], block);
   if (s->bounds.count && heads * (double)tiles > target->sm_count) {
-    blocks += tiles_in(seen[0], block);
+    // Tiles go in pairs, or the longest of an odd number alone.
+    blocks += tiles % 2 ? 1 : tiles_in(seen[0], block);
     tiles = tiles_in(tiles, 2);
   }
   return ceil(heads * (double)tiles / target->sm_count) * (double)rows * (double)blocks *

@@ -130,6 +130,7 @@ static void land(issuer *self, MlirOperation op, intptr_t count) {
   tirx_builder b = tirx_before(self->run, op);
   MlirValue source = tirx_operand_count(op) == 1 ? tirx_operand(op, 0) : (MlirValue){0};
   // Tying the op's operand to the wait keeps the work that makes it ahead, beside the product.
+  // ptxas moves some of that work behind again, which is faster than holding it all in place.
   bool ties_source = tirx_op_is_elementwise(op) && source.ptr && tirx_is_tile(source) &&
                      mlirTypeIsAF32(tirx_element(tirx_type(source))) &&
                      !tirx_is(tirx_definition(source), "tile.mma");

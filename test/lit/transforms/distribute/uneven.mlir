@@ -2,7 +2,7 @@
 // RUN: tirx-opt %s --tirx-distribute=scheduler=persistent | FileCheck %s
 // RUN: tirx-opt %s --tirx-distribute=scheduler=grid | FileCheck %s --check-prefix=GRID
 
-// A program takes a tile and then its mirror image, unless that is the same tile.
+// A program takes a tile and then its mirror image, but the longest of an odd number alone.
 // CHECK-LABEL: @triangle
 // CHECK: scf.for
 // CHECK: %[[TURNS:.*]] = arith.select %{{.*}}, %c2{{[_0-9]*}}, %c1

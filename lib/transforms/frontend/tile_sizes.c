@@ -79,11 +79,10 @@ double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions) {
   return steps;
 }
 
-// A split needs a dimension more in its workspace, and is only for SMs that would idle.
-static bool is_worth_splitting(const tirx_target *target, const tirx_kernel *kernel) {
+// A split needs a dimension more in its workspace.
+static bool can_split(const tirx_kernel *kernel) {
   int axes[TIRX_MAX_LOOPS];
-  return tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK &&
-         2 * tirx_kernel_count_steps(kernel, false) <= target->sm_count;
+  return tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK;
 }
 
 int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs) {
@@ -176,8 +175,6 @@ static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
 // Makes `best` the fastest of itself and the candidates. `parts` is 0 for as many as fill the SMs.
 static void search_tiles(const tirx_target *target, int64_t consumers, int64_t parts,
                          tirx_kernel *best) {
-  if (tirx_search_wgmma_tiles(target, parts, best))
-    return;
   // Of equally fast tiles the first wins. Columns fill whole swizzle atoms or divide one.
   static const int64_t rows[] = {128, 64, 256, 32, 16};
   static const int64_t columns[] = {256, 192, 128, PROMOTED_COLUMNS, 64, 32, 16};
@@ -235,8 +232,14 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
                                      ? tirx_max(depth, depth_of_bytes(kernel, TIRX_MMA_DEPTH_BYTES))
                                      : FMA_TILE_DEPTH;
   kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile = ASSUMED_EXTENT; // No candidate.
+  if (tirx_search_wgmma_tiles(target, kernel->parts, kernel)) {
+    if (request->parts <= 0 && can_split(kernel))
+      tirx_search_wgmma_tiles(target, 0, kernel);
+    return;
+  }
   search_tiles(target, request->consumers, kernel->parts, kernel);
-  if (request->parts <= 0 && is_worth_splitting(target, kernel))
+  if (request->parts <= 0 && can_split(kernel) &&
+      2 * tirx_kernel_count_steps(kernel, false) <= target->sm_count)
     search_tiles(target, request->consumers, 0, kernel);
 }
 

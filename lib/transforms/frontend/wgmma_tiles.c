@@ -26,8 +26,9 @@ static const struct {
   double idle_sm_gain;           // An idle SM leaves its power to the others.
   double stored_elements;        // By one warpgroup in a cycle.
   double shallow_ring;           // Slows steps if four slots and a store's do not fit.
+  double shortest_step;          // A ring of slots is to cover the latency of memory.
   double chunk_cycles, turn_cycles, launch_cycles, partial_bytes;
-} costs = {148, 81, 0.15, 2.4, 0.19, 39, 1.015, 73, 160, 3500, 12};
+} costs = {148, 81, 0.15, 2.4, 0.19, 39, 1.015, 220, 73, 160, 3500, 12};
 
 typedef struct {
   bool is_k_major, straddles_lines;
@@ -164,8 +165,8 @@ static double step_cycles(const tirx_target *target, product tile, double sharer
   double shared = (2 * rows + (1 + rows / target->mma_rows) * columns) * TIRX_CACHE_LINE_BYTES;
   double lines = lines_cost(tile.a, rows) + lines_cost(tile.b, columns / sharers);
   double l2 = lines * TIRX_CACHE_LINE_BYTES * busy / costs.l2_bytes;
-  double cycles =
-      fmax(fmax(tensor, shared / costs.shared_bytes), l2) + lines * costs.cycles_per_line;
+  double cycles = fmax(fmax(tensor, shared / costs.shared_bytes), fmax(l2, costs.shortest_step)) +
+                  lines * costs.cycles_per_line;
   bool is_shallow =
       (4 * (tile.rows + tile.columns) + tile.rows) * TIRX_CACHE_LINE_BYTES > target->shared_bytes;
   return is_shallow ? cycles * costs.shallow_ring : cycles;

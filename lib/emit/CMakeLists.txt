@@ -1,6 +1,6 @@
 add_library(tirx_emit STATIC
   assembler.c backend.c bytes.c compiler.c driver.c float64.c guard.c header.c inspection.c legality.c
-  lines.c reference.c request.c schedules.c source.c toolkit.c)
+  lines.c ptx_parts.c reference.c request.c schedules.c source.c toolkit.c)
 target_link_libraries(tirx_emit PUBLIC tirx_frontend tirx_transforms tirx_conversion tirx_dialects
   tirx_evaluate tirx_page tirx_report tirx_trace tirx_runtime tirx_toolkit_search)
 target_compile_definitions(tirx_emit PRIVATE _GNU_SOURCE)

@@ -4,6 +4,7 @@
 #include "emit/guard.h"
 #include "emit/legality.h"
 #include "emit/lines.h"
+#include "emit/ptx_parts.h"
 #include "emit/toolkit.h"
 #include "ir/pass.h"
 
@@ -14,6 +15,7 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <mlir-c/Target/LLVMIR.h>
+#include <pthread.h>
 #include <string.h>
 
 static const char triple[] = "nvptx64-nvidia-cuda";
@@ -26,11 +28,20 @@ static const char preparation[] =
 // From O2 up, dead-store elimination merges identical consecutive tcgen05.mma calls.
 static const char optimization[] = "default<O1>";
 
+// The PTX must not depend on the machine, so neither does this.
+enum { MAX_PARTS = 8 };
+
+// Some of a module's kernels, on their way through LLVM. Once translated they touch no MLIR, and
+// so can go on in a thread of their own.
 typedef struct {
   MlirOperation source;
   MlirLocation location;
   bool as_ptx, failed;
   tirx_bytes *output;
+  tirx_bytes errors, warnings; // Each ends with a zero byte.
+  bool is_cut_short, has_thread;
+  tirx_short_text reason; // Of the fatal error that cut it short.
+  pthread_t thread;
   LLVMContextRef context;
   LLVMTargetMachineRef machine;
   LLVMModuleRef module;
@@ -47,9 +58,16 @@ void tirx_backend_start_up(void) {
   tirx_llvm_set_option("disable-nvptx-load-store-vectorizer", "true");
 }
 
+static void note(tirx_bytes *messages, const char *step, const char *reason) {
+  tirx_bytes_append_text(messages, step);
+  tirx_bytes_append_text(messages, ": ");
+  tirx_bytes_append(messages, reason, strlen(reason) + 1);
+}
+
 static bool fail(backend *job, const char *step, const char *reason) {
   job->failed = true;
-  return tirx_emit_error(job->location, "%s: %s", step, reason);
+  note(&job->errors, step, reason);
+  return false;
 }
 
 // Without a handler, LLVM prints an error and exits.
@@ -59,7 +77,7 @@ static void forward_diagnostic(LLVMDiagnosticInfoRef info, void *user_data) {
   if (LLVMGetDiagInfoSeverity(info) == LLVMDSError)
     fail(job, "LLVM", description);
   else if (LLVMGetDiagInfoSeverity(info) == LLVMDSWarning)
-    tirx_emit_warning(job->location, "LLVM: %s", description);
+    note(&job->warnings, "LLVM", description);
   LLVMDisposeMessage(description);
 }
 
@@ -188,12 +206,130 @@ static bool write_output(backend *job) {
   return !job->failed && (!job->output->is_incomplete || fail(job, "LLVM", "out of memory"));
 }
 
-static void run_backend(void *user_data) {
+static void translate_and_link(void *user_data) {
   backend *job = user_data;
   if (!translate(job))
     return;
   mark_convergent(job);
-  job->failed = !(link_libdevice(job) && optimize(job) && write_output(job));
+  job->failed = !link_libdevice(job);
+}
+
+static void generate(void *user_data) {
+  backend *job = user_data;
+  job->failed = !(optimize(job) && write_output(job));
+}
+
+static void *generate_guarded(void *user_data) {
+  backend *job = user_data;
+  job->is_cut_short = !tirx_guard_on_large_stack(generate, job, &job->reason);
+  if (!job->is_cut_short) {
+    LLVMContextDispose(job->context); // and its modules
+    job->context = NULL;
+  }
+  return NULL;
+}
+
+// Takes what the source holds now.
+static void start(backend *job, const char *arch) {
+  if (!create_machine(job, arch))
+    return;
+  job->context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(job->context, forward_diagnostic, job);
+  job->is_cut_short = !tirx_guard(translate_and_link, job, &job->reason);
+  if (job->failed || job->is_cut_short)
+    return;
+  job->has_thread = !pthread_create(&job->thread, NULL, generate_guarded, job);
+  if (!job->has_thread)
+    generate_guarded(job);
+}
+
+static bool finish(backend *job, const char *arch) {
+  if (job->has_thread)
+    pthread_join(job->thread, NULL);
+  for (size_t at = 0; at < job->warnings.size; at += strlen(job->warnings.data + at) + 1)
+    tirx_emit_warning(job->location, "%s", job->warnings.data + at);
+  for (size_t at = 0; at < job->errors.size; at += strlen(job->errors.data + at) + 1)
+    tirx_emit_error(job->location, "%s", job->errors.data + at);
+  tirx_bytes_release(&job->warnings);
+  tirx_bytes_release(&job->errors);
+  if (job->is_cut_short)
+    return tirx_emit_error(job->location, "LLVM cannot compile this for %s: %s", arch,
+                           job->reason.text);
+  if (job->context)
+    LLVMContextDispose(job->context);
+  if (job->machine)
+    LLVMDisposeTargetMachine(job->machine);
+  return !job->failed;
+}
+
+static bool is_kernel(MlirOperation op) {
+  return tirx_is(op, "llvm.func") && tirx_has(op, "nvvm.kernel") && tirx_body(op, 0).ptr;
+}
+
+static bool is_definition(MlirOperation op) {
+  return !tirx_is(op, "llvm.mlir.global") || tirx_has(op, "value") || tirx_body(op, 0).ptr;
+}
+
+static MlirWalkResult find_reference(MlirOperation op, void *found) {
+  if (tirx_is(op, "llvm.call") || tirx_is(op, "llvm.mlir.addressof")) {
+    MlirAttribute name = tirx_attr(op, "global_name");
+    MlirOperation module = tirx_enclosing(op, "builtin.module");
+    *(bool *)found = !name.ptr || is_definition(tirx_symbol_lookup(module, name));
+  }
+  return *(bool *)found ? MlirWalkResultInterrupt : MlirWalkResultAdvance;
+}
+
+// Kernels can part company if they refer to nothing that the module defines, or libdevice.
+static intptr_t count_separable_kernels(MlirOperation module) {
+  intptr_t count = 0;
+  TIRX_EACH_OP (op, tirx_body(module, 0)) {
+    if (!is_kernel(op) && !tirx_is(op, "llvm.mlir.global"))
+      return 0;
+    count += is_kernel(op);
+  }
+  bool refers = false;
+  mlirOperationWalk(module, find_reference, &refers, MlirWalkPreOrder);
+  return refers ? 0 : count;
+}
+
+// Moves the first `count` ops of a kind to the end of another block.
+static void move(MlirBlock from, MlirBlock to, bool (*is_moved)(MlirOperation), intptr_t count) {
+  for (MlirOperation op = mlirBlockGetFirstOperation(from), next; op.ptr && count; op = next) {
+    next = tirx_next(op);
+    if (!is_moved(op))
+      continue;
+    mlirOperationRemoveFromParent(op);
+    mlirBlockAppendOwnedOperation(to, op);
+    --count;
+  }
+}
+
+static bool emit_in_parts(backend like, const char *arch, intptr_t kernel_count) {
+  intptr_t count = tirx_min(kernel_count, MAX_PARTS), started = 0;
+  backend jobs[MAX_PARTS];
+  tirx_bytes parts[MAX_PARTS] = {0};
+  MlirBlock body = tirx_body(like.source, 0), aside = mlirBlockCreate(0, NULL, NULL);
+  move(body, aside, is_kernel, kernel_count);
+  for (bool goes_on = true; started < count && goes_on; ++started) {
+    intptr_t share = (started + 1) * kernel_count / count - started * kernel_count / count;
+    backend *job = &jobs[started];
+    *job = like;
+    job->output = &parts[started];
+    move(aside, body, is_kernel, share);
+    start(job, arch);
+    move(body, aside, is_definition, INTPTR_MAX); // Only the first part has the plan.
+    goes_on = job->has_thread || !(job->failed || job->is_cut_short);
+  }
+  move(aside, body, is_definition, INTPTR_MAX);
+  mlirBlockDestroy(aside);
+  bool succeeded = true;
+  for (intptr_t i = 0; i < started; ++i)
+    succeeded &= finish(&jobs[i], arch);
+  if (succeeded)
+    tirx_join_ptx(count, parts, like.output);
+  for (intptr_t i = 0; i < count; ++i)
+    tirx_bytes_release(&parts[i]);
+  return succeeded;
 }
 
 bool tirx_backend_emit(MlirOperation module, const char *arch, bool as_ptx, tirx_bytes *output) {
@@ -201,14 +337,11 @@ bool tirx_backend_emit(MlirOperation module, const char *arch, bool as_ptx, tirx
   if (!tirx_check_nvvm(module, arch))
     return false;
   tirx_simplify_locations(module);
-  if (!tirx_run_conversions(module, preparation) || !create_machine(&job, arch))
+  if (!tirx_run_conversions(module, preparation))
     return false;
-  job.context = LLVMContextCreate();
-  LLVMContextSetDiagnosticHandler(job.context, forward_diagnostic, &job);
-  tirx_short_text reason;
-  if (!tirx_guard(run_backend, &job, &reason))
-    return tirx_emit_error(job.location, "LLVM cannot compile this for %s: %s", arch, reason.text);
-  LLVMContextDispose(job.context); // and its modules
-  LLVMDisposeTargetMachine(job.machine);
-  return !job.failed;
+  intptr_t kernel_count = as_ptx ? count_separable_kernels(module) : 0;
+  if (kernel_count > 1)
+    return emit_in_parts(job, arch, kernel_count);
+  start(&job, arch);
+  return finish(&job, arch);
 }

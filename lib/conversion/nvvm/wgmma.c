@@ -77,7 +77,8 @@ tirx_values tirx_wgmma_issue(const tirx_wgmma *self, tirx_builder *b, tirx_offse
                              int64_t start, int64_t end, tirx_values sums, bool accumulates) {
   tirx_arena *arena = b->run->arena;
   intptr_t count = self->columns / 2;
-  const char *text = "", *accumulator = tirx_operand_list(arena, 0, count);
+  const char *text = self->before ? self->before : "",
+             *accumulator = tirx_operand_list(arena, 0, count);
   tirx_values inputs = {0};
   for (int64_t depth = start; depth < end; depth += self->step) {
     intptr_t first = count + inputs.count;
@@ -94,6 +95,8 @@ tirx_values tirx_wgmma_issue(const tirx_wgmma *self, tirx_builder *b, tirx_offse
         tirx_format_facts_of(tirx_operand_format(self->op, 1)).name, accumulator, a,
         (int)(count + inputs.count - 1), accumulates || depth > start, immediates(self));
   }
+  if (self->after)
+    text = tirx_arena_format(arena, "%s\n\t%s", text, self->after);
   TIRX_EXPECT_ITEMS(self->sums);
   MlirType *types = TIRX_NEW(arena, MlirType, count);
   for (intptr_t i = 0; i < count; ++i)
@@ -123,9 +126,18 @@ tirx_values tirx_wgmma_wait(tirx_builder *b, int64_t pending, tirx_values sums) 
 
 static void issue_all(tirx_wgmma *self, tirx_builder *b, int64_t rows) {
   bool starts_from_zero = tirx_is_zero(tirx_operand(self->op, 2));
-  fence(self, b, !starts_from_zero);
   // Several blocks take turns, a step at a time.
   bool is_one_block = rows == ROWS && self->columns == self->spread.shape.extents[1];
+  // ptxas makes worse code of the other products if their operands come before the fence.
+  bool is_one_statement = is_one_block && !starts_from_zero && !self->a_is_in_registers;
+  bool waits = !tirx_has(self->op, "async");
+  if (is_one_statement) {
+    self->before = "wgmma.fence.sync.aligned;";
+    self->after = waits ? "wgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;"
+                        : "wgmma.commit_group.sync.aligned;";
+  } else {
+    fence(self, b, !starts_from_zero);
+  }
   int64_t stretch = is_one_block ? self->depth : self->step;
   for (int64_t depth = 0; depth < self->depth; depth += stretch)
     for (int64_t row = 0; row < rows; row += ROWS)
@@ -138,7 +150,11 @@ static void issue_all(tirx_wgmma *self, tirx_builder *b, int64_t rows) {
         for (intptr_t i = 0; i < sums.count; ++i)
           *sum_at(self, corner, i) = sums.items[i];
       }
+  if (is_one_statement)
+    return;
   tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
+  if (waits)
+    self->sums = tirx_wgmma_wait(b, 0, self->sums);
 }
 
 // If A stays the same around a loop, ptxas keeps all its descriptors. With many it runs out of
@@ -184,13 +200,11 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_values initial = tirx_lowered(k, tirx_operand(op, 2));
   TIRX_EACH (sum, initial)
     TIRX_PUSH(k->run->arena, &self.sums, *sum);
-  if (is_promoted) {
+  if (is_promoted)
     tirx_promote(&self, b);
-    tirx_bind(k, result, self.sums);
-    return;
-  }
-  issue_all(&self, b, rows);
-  tirx_bind(k, result, tirx_has(op, "async") ? self.sums : tirx_wgmma_wait(b, 0, self.sums));
+  else
+    issue_all(&self, b, rows);
+  tirx_bind(k, result, self.sums);
 }
 
 void tirx_lower_wait_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {

@@ -18,7 +18,8 @@ typedef struct {
   bool a_is_in_registers;
   tirx_spread a_spread;
   tirx_operand_matrix a, b;
-  MlirValue a_anchor; // Zero, which is added to A's descriptors.
+  MlirValue a_anchor;         // Zero, which is added to A's descriptors.
+  const char *before, *after; // If set, PTX that shares a statement with the instructions.
 } tirx_wgmma;
 
 // wgmma.c

@@ -16,6 +16,9 @@ tirx_layout tirx_row_per_thread_layout(const tirx_shape *shape, int warps);
 tirx_layout tirx_coalesced_layout(const tirx_shape *shape, int64_t vector, int warps);
 // Each thread holds blocks that it can read along the rows and write along the columns.
 tirx_layout tirx_transposing_layout(const tirx_shape *shape, int64_t element_bytes, int warps);
+// Sums on the FMA units, nearly square in each thread so that it reads few operands. False if the
+// shape does not divide.
+bool tirx_fma_layout(const tirx_shape *shape, int warps, tirx_layout *out_layout);
 // Whether each warp holds 16x16 blocks as the four matrices of an stmatrix.
 bool tirx_holds_matrix_fragments(const tirx_layout *layout, const tirx_shape *shape);
 // The length of the runs of whole rows that belong to one warp alone; 0 if warps share rows.

@@ -74,6 +74,27 @@ tirx_layout tirx_coalesced_layout(const tirx_shape *shape, int64_t vector, int w
   return tirx_layout_renumber_registers(&layout);
 }
 
+bool tirx_fma_layout(const tirx_shape *shape, int warps, tirx_layout *out_layout) {
+  enum { VECTOR = 4, LANES_ACROSS = 8, LANES_DOWN = 4, WARP_COLUMNS = 2 * VECTOR * LANES_ACROSS };
+  int64_t rows = shape->extents[0], columns = shape->extents[1];
+  int64_t across = greatest_common_divisor(warps, columns / WARP_COLUMNS), down = warps / across;
+  if (columns % WARP_COLUMNS || rows % (down * LANES_DOWN))
+    return false;
+  // Lanes 1 apart read the same of B and lanes 2 apart the same of A, which halves the cost of
+  // both.
+  tirx_layout layout = {0};
+  append_registers(&layout, rows / down / LANES_DOWN);
+  tirx_layout_append(&layout, down, across, TIRX_AXIS_WARP);
+  tirx_layout_append(&layout, 2, TIRX_WARP_LANES / 2, TIRX_AXIS_LANE);
+  tirx_layout_append(&layout, 2, 1, TIRX_AXIS_LANE);
+  append_registers(&layout, columns / across / LANES_ACROSS / VECTOR);
+  tirx_layout_append(&layout, across, 1, TIRX_AXIS_WARP);
+  tirx_layout_append(&layout, LANES_ACROSS, 2, TIRX_AXIS_LANE);
+  append_registers(&layout, VECTOR);
+  *out_layout = tirx_layout_renumber_registers(&layout);
+  return true;
+}
+
 tirx_layout tirx_transposing_layout(const tirx_shape *shape, int64_t element_bytes, int warps) {
   int64_t height = greatest_common_divisor(shape->extents[0], TIRX_VECTOR_BYTES / element_bytes);
   int64_t width =

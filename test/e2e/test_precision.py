@@ -86,9 +86,12 @@ def test_fp8_is_an_element_like_any_other(tirx):
     np.testing.assert_array_equal(tirx.run(program, [x, 1.25]).output, expected)
 
 
-def matmul(a, b, c, order="mk,nk"):
+def product_maps(order):
     maps = [*order.split(","), "mn"]
-    maps = ", ".join(f"affine_map<(m, n, k) -> ({', '.join(each)})>" for each in maps)
+    return ", ".join(f"affine_map<(m, n, k) -> ({', '.join(each)})>" for each in maps)
+
+
+def matmul(a, b, c, order="mk,nk"):
     left, right = order.split(",")
     return f"""
     func.func @main(%a: tensor<?x?x{a}>, %b: tensor<?x?x{b}>) -> tensor<?x?x{c}> {{
@@ -99,7 +102,7 @@ def matmul(a, b, c, order="mk,nk"):
       %zero = arith.constant {"0" if c == "i32" else "0.0"} : {c}
       %empty = tensor.empty(%m, %n) : tensor<?x?x{c}>
       %zeros = linalg.fill ins(%zero : {c}) outs(%empty : tensor<?x?x{c}>) -> tensor<?x?x{c}>
-      %c = linalg.matmul indexing_maps = [{maps}]
+      %c = linalg.matmul indexing_maps = [{product_maps(order)}]
         ins(%a, %b : tensor<?x?x{a}>, tensor<?x?x{b}>) outs(%zeros : tensor<?x?x{c}>)
         -> tensor<?x?x{c}>
       return %c : tensor<?x?x{c}>
@@ -108,6 +111,18 @@ def matmul(a, b, c, order="mk,nk"):
 
 def operand_shapes(order, m, n, k):
     return [[{"m": m, "n": n, "k": k}[axis] for axis in each] for each in order.split(",")]
+
+
+def static_matmul(element, order, m, n, k):
+    a, b = (f"tensor<{x}x{y}x{element}>" for x, y in operand_shapes(order, m, n, k))
+    c, zero = (f"tensor<{m}x{n}xi32>", "0") if element == "i8" else (f"tensor<{m}x{n}xf32>", "0.0")
+    return f"""
+    func.func @main(%a: {a}, %b: {b}) -> {c} {{
+      %zeros = arith.constant dense<{zero}> : {c}
+      %c = linalg.matmul indexing_maps = [{product_maps(order)}]
+        ins(%a, %b : {a}, {b}) outs(%zeros : {c}) -> {c}
+      return %c : {c}
+    }}"""
 
 
 @pytest.mark.parametrize(
@@ -156,6 +171,37 @@ def test_long_fp8_sums_keep_their_small_terms(tirx):
     x[:, 0], x[:, 1:128] = 256, 0
     run = tirx.run(matmul(E4M3, E4M3, "f32"), [x, x])
     np.testing.assert_array_equal(run.output, x @ x.T)
+
+
+@pytest.mark.parametrize(
+    ("element", "order", "schedule", "copies"),
+    [
+        (E4M3, "mk,kn", "", {"sm_90a": 1, "sm_100a": 0}),
+        ("i8", "km,kn", "", {"sm_90a": 2, "sm_100a": 0}),
+        ("f32", "mk,kn", "tf32=1", {"sm_90a": 1, "sm_100a": 1}),
+    ],
+)
+def test_a_large_product_has_its_operands_transposed_once(tirx, element, order, schedule, copies):
+    shapes = operand_shapes(order, 528, 560, 912)
+    x, y = (np.random.default_rng(0).integers(-2, 3, shape).astype("f4") for shape in shapes)
+    if element == "i8":
+        x, y = x.astype("i1"), y.astype("i1")
+    program = static_matmul(element, order, 528, 560, 912)
+    run = tirx.run(program, [x, y], schedule=f"split-k=1,{schedule}".strip(","))
+    expected = np.einsum(f"{order}->mn", x.astype("f8"), y.astype("f8"), optimize=True)
+    np.testing.assert_array_equal(run.output, expected)
+    assert len(run.kernels) == 1 + copies[tirx.arch]
+
+
+def test_the_fma_units_get_b_along_n(tirx):
+    """Threads transpose the tiles of a small product, and a kernel those of a large one."""
+    x, y = normal("f32", (136, 300), (264, 300))
+    assert_close(
+        tirx.run(static_matmul("f32", "mk,nk", 136, 264, 300), [x, y]).output, x @ y.T, "f32"
+    )
+    large = tirx.emit(static_matmul("f32", "mk,nk", 2048, 2048, 2048), "tile").read_text()
+    assert large.count("tile.launch") == 2
+    assert large.rindex("tile.transpose") < large.rindex("tile.launch")
 
 
 @pytest.mark.parametrize("order", ["mk,nk", "km,kn"])

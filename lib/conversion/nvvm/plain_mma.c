@@ -1,8 +1,9 @@
 // Products on the FMA units: each thread runs over K for the sums that it holds.
+#include "analysis/launch.h"
 #include "conversion/nvvm/kernel.h"
 #include "conversion/nvvm/llvm.h"
 
-enum { MAX_UNROLL = 4 };
+enum { MAX_UNROLL = 4, MAX_UNROLLED_TERMS = 2048 };
 
 typedef struct {
   tirx_kernel *k;
@@ -89,6 +90,9 @@ void tirx_lower_plain_mma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
               sums = tirx_new_values(k, spread.count);
   MlirValue lower = tirx_i32(b, 0), upper = tirx_i32(b, depth), step = tirx_i32(b, unroll);
   MlirOperation loop = tirx_for(b, lower, upper, step, initial.count, initial.items);
+  // Unrolled, the loads of one iteration run beside the arithmetic of another.
+  if (depth * spread.count <= MAX_UNROLLED_TERMS && !tirx_is_fallback(k->launch))
+    tirx_set_parsed(loop, "loop_annotation", "#llvm.loop_annotation<unroll = <full = true>>");
   tirx_builder inside = tirx_at_end(b, tirx_body(loop, 0));
   MlirValue *x = load_slab(&left, &inside, &spread, thread.at[0], tirx_for_variable(loop), unroll);
   MlirValue *y = load_slab(&right, &inside, &spread, thread.at[1], tirx_for_variable(loop), unroll);

@@ -155,16 +155,33 @@ static void reclaim_registers(tirx_wgmma *self, tirx_builder *b, piece *part) {
   }
 }
 
+// LLVM would move the making of the factors down to their use, past the loads of the next ones.
+// Those would then need a copy, and the products would wait for it.
+static tirx_values pinned_factors(tirx_kernel *k, MlirOperation mma) {
+  tirx_values pinned = {0};
+  if (!tirx_factors_of(mma).ptr)
+    return pinned;
+  tirx_values factors = tirx_lowered(k, tirx_factors_of(mma));
+  tirx_map pins = {0};
+  TIRX_EACH (factor, factors) {
+    if (tirx_definition(*factor).ptr && !tirx_map_get(&pins, factor->ptr)) {
+      tirx_builder b = tirx_after(k->run, tirx_definition(*factor));
+      tirx_values pin = tirx_inline_ptx(&b, (tirx_assembly){"", .updated = TIRX_LISTED(*factor)});
+      tirx_map_set(k->run->arena, &pins, factor->ptr, pin.items[0].ptr);
+    }
+    TIRX_PUSH(k->run->arena, &pinned, tirx_mapped(&pins, *factor));
+  }
+  return pinned;
+}
+
 static void issue_piece(tirx_wgmma *self, tirx_builder *b, piece *part, tirx_offset corner,
-                        int64_t start) {
+                        int64_t start, tirx_values factors) {
   reclaim_registers(self, b, part);
   int64_t end = tirx_min(start + self->kind->promotion_depth, self->depth);
   *part = (piece){corner, tirx_wgmma_issue(self, b, corner, start, end, part->partial, false)};
   tirx_op(b, "nvvm.wgmma.commit.group.sync.aligned", TIRX_NONE);
-  MlirValue factors = tirx_factors_of(self->op);
-  for (intptr_t i = 0; factors.ptr && i < part->partial.count; ++i)
-    TIRX_PUSH(b->run->arena, &part->factors,
-              tirx_lowered(self->k, factors).items[register_of(&self->spread, part, i)]);
+  for (intptr_t i = 0; factors.count && i < part->partial.count; ++i)
+    TIRX_PUSH(b->run->arena, &part->factors, factors.items[register_of(&self->spread, part, i)]);
 }
 
 void tirx_promote(tirx_wgmma *self, tirx_builder *b) {
@@ -172,13 +189,14 @@ void tirx_promote(tirx_wgmma *self, tirx_builder *b) {
   const piece *last = tirx_map_get(&k->last_pieces, tirx_result(self->op, 0).ptr);
   if (tirx_has(self->op, "async") && !last)
     fail_misplaced(k->run, self->op);
+  tirx_values factors = pinned_factors(k, self->op);
   piece part = last ? (piece){last->corner, load_all(k, b, last->partial)} : (piece){0};
   for (int64_t row = 0; row < warpgroup_rows(k, self->op); row += TIRX_WGMMA_ROWS)
     for (int64_t column = 0; column < self->spread.shape.extents[1]; column += self->columns)
       for (int64_t start = 0; start < self->depth; start += self->kind->promotion_depth) {
         if (row || column || start)
           add_piece(b, &self->spread, &part, self->sums);
-        issue_piece(self, b, &part, (tirx_offset){{row, column}}, start);
+        issue_piece(self, b, &part, (tirx_offset){{row, column}}, start, factors);
       }
   if (last) {
     store_all(b, part.partial, last->partial);

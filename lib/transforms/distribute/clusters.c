@@ -78,6 +78,14 @@ static bool gains_from_sharing(tirx_run *run, MlirOperation forall, tirx_ops pro
                              strains_cache);
 }
 
+// A step that starts from zero loads scales too, so it needs L2 spared of its larger operand.
+static bool is_tall_and_scaled(tirx_run *run, tirx_ops products) {
+  tirx_shape tile = tirx_shape_of(tirx_type(tirx_result(products.items[0], 0)));
+  return run->target->mma == TIRX_MMA_WGMMA && products.count == 1 &&
+         tirx_is_float8(tirx_type(tirx_operand(products.items[0], 0))) &&
+         tirx_is_zero(tirx_operand(products.items[0], 2)) && tile.extents[0] > tile.extents[1];
+}
+
 // False if no option asks for a shape.
 static bool read_request(tirx_run *run, MlirOperation forall, int64_t *out_extents) {
   const char *text = tirx_text_choice(run, forall, "cluster");
@@ -110,9 +118,12 @@ tirx_cluster_choice tirx_choose_cluster(tirx_run *run, MlirOperation forall,
   choice.dimensions[1] = sharing_dimension(run, forall, products, 0, choice.dimensions[0]);
   if (!read_request(run, forall, choice.extents) && choice.dimensions[0] != NO_DIMENSION &&
       gains_from_sharing(run, forall, products, counts, choice.dimensions[0])) {
-    choice.extents[0] = TIRX_PAIR;
+    bool shares_a = is_tall_and_scaled(run, products) && choice.dimensions[1] != NO_DIMENSION &&
+                    gains_from_sharing(run, forall, products, counts, choice.dimensions[1]);
+    choice.extents[shares_a] = TIRX_PAIR;
     tirx_emit_remark(mlirOperationGetLocation(forall),
-                     "two rows of tiles run as a cluster, which loads their B operands only once");
+                     "two %s of tiles run as a cluster, which loads their %s operands only once",
+                     shares_a ? "columns" : "rows", shares_a ? "A" : "B");
   }
   for (int axis = 0; axis < TIRX_CLUSTER_AXES; ++axis) {
     if (choice.extents[axis] == 1)

@@ -8,6 +8,7 @@
 #include "transforms/frontend/selection.h"
 #include "transforms/frontend/slices.h"
 #include "transforms/frontend/stream.h"
+#include "transforms/frontend/turned_operands.h"
 #include "transforms/passes.h"
 
 enum { FEW_STEPS = 32 };
@@ -118,6 +119,7 @@ static void fuse_module(tirx_run *run) {
   fuse_producers(run, function);
   expand_selections(run, function);
   tirx_mend_streams(run, function);
+  tirx_turn_operands(run, generics_on_tensors(run, function));
   tirx_form_groups(run, function, generics_on_tensors(run, function));
 }
 
@@ -143,6 +145,7 @@ const tirx_pass_def tirx_fuse_pass = {
         "  scf.yield %exp : tensor<256x256xf32>\n"
         "}\n"
         "```",
-    .options = {TIRX_ARCH_OPTION},
+    .options = {TIRX_ARCH_OPTION,
+                {"tf32", TIRX_OPTION_INTEGER, "1 if tensor cores will read f32 operands as tf32."}},
     .run = run_fuse,
 };

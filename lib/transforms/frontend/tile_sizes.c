@@ -28,7 +28,8 @@ enum {
   // The widest piece of a promoted product that fits beside two blocks of as many sums.
   PROMOTED_COLUMNS = 144,
   SWAPPED_ROW_UNIT = 16,
-  FMA_TILE_DEPTH = 16,
+  FMA_TILE_DEPTH = 16, // Twice that if K is long, and its elements at most a word.
+  LONG_FMA_DEPTH = 256,
   LINE_COLUMNS = TIRX_MAX_SWIZZLE_BYTES / 2,
 };
 
@@ -209,6 +210,13 @@ static void orient(const tirx_target *target, tirx_kernel *kernel) {
   kernel->tiled[2] = kernel->is_swapped ? kernel->m : kernel->n;
 }
 
+static int64_t fma_depth(const tirx_kernel *kernel) {
+  bool is_deep = kernel->axes[kernel->k].extent >= LONG_FMA_DEPTH && kernel->sums.count == 1 &&
+                 !kernel->sums.items->scale_periods[kernel->k] &&
+                 tirx_element_bytes(kernel->sums.items->type) <= (int64_t)sizeof(float);
+  return is_deep ? 2 * FMA_TILE_DEPTH : FMA_TILE_DEPTH;
+}
+
 static void choose_contraction_tile(const tirx_target *target, const tirx_tile_request *request,
                                     tirx_kernel *kernel) {
   // In this order, A is m x k, B is k x n and the result is m x n.
@@ -230,7 +238,7 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
       depth = tirx_min(depth, sum->scale_periods[kernel->k]);
   kernel->axes[kernel->k].tile = uses_tensor_cores(target, kernel)
                                      ? tirx_max(depth, depth_of_bytes(kernel, TIRX_MMA_DEPTH_BYTES))
-                                     : FMA_TILE_DEPTH;
+                                     : fma_depth(kernel);
   kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile = ASSUMED_EXTENT; // No candidate.
   if (tirx_search_wgmma_tiles(target, kernel->parts, kernel)) {
     if (request->parts <= 0 && can_split(kernel))

@@ -123,6 +123,10 @@ static void choose_tile(tirx_kernel *kernel) {
   ranking order = {0};
   bool is_shared = rank_axes(kernel, &order);
   int64_t room = tile_elements(kernel);
+  // To transpose bytes, a thread takes a vector of words.
+  if (is_shared && !kernel->request.warps && kernel->members.count == 1 &&
+      tirx_generic_copied(kernel->anchor->op).ptr && widest_element(kernel) == 1)
+    room = TILE_BYTES;
   int count = 0;
   for (; count < tirx_min(order.count, TIRX_MAX_TILED_AXES) && room > 1; ++count) {
     tirx_kernel_axis *axis = &kernel->axes[order.axes[count]];

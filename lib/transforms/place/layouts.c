@@ -107,9 +107,14 @@ static tirx_shape shape_of(MlirValue value) { return tirx_shape_of(tirx_type(val
 static void relate_product(solver *state, MlirOperation mma) {
   MlirValue a = tirx_operand(mma, 0), result = tirx_result(mma, 0);
   relate(state, SAME, mma, 2, result);
+  tirx_shape accumulator = shape_of(result), operand = shape_of(a);
+  tirx_layout layout;
+  // Sums that only go around a loop need suit nothing but their product.
+  if (tirx_text_is(mma, "dispatch", "plain") && !tirx_definition(tirx_operand(mma, 2)).ptr &&
+      tirx_fma_layout(&accumulator, tirx_warps_at(mma), &layout))
+    offer(state, result, layout);
   if (!tirx_text_is(mma, "dispatch", "wgmma"))
     return;
-  tirx_shape accumulator = shape_of(result), operand = shape_of(a);
   offer(state, result, tirx_wgmma_layout(&accumulator, tirx_warps_at(mma)));
   if (tirx_is_tile(a))
     fix(state, mma, 0, tirx_wgmma_layout(&operand, tirx_warps_at(mma)));
@@ -131,6 +136,27 @@ static void relate_tensor_memory(solver *state, MlirOperation op, bool writes) {
     offer(state, tirx_result(op, 0), layout);
 }
 
+// A tile that is loaded only to be stored transposed suits both accesses, if it is large enough for
+// no threads to hold the same.
+static void offer_transposing(solver *state, MlirOperation transpose) {
+  MlirValue source = tirx_operand(transpose, 0);
+  tirx_ops users = tirx_users(state->run->arena, tirx_result(transpose, 0));
+  if (!tirx_is(tirx_definition(source), "tile.load") || users.count != 1 ||
+      !tirx_is(users.items[0], "tile.store") || tirx_users(state->run->arena, source).count != 1)
+    return;
+  tirx_shape shape = shape_of(source);
+  int64_t bytes = tirx_element_bytes(tirx_type(source)), order[TIRX_MAX_RANK];
+  tirx_transpose_permutation(transpose, order);
+  if (shape.rank != 2 || !order[0] || bytes > (int64_t)sizeof(int32_t) ||
+      tirx_access_of(users.items[0]).alignment < TIRX_VECTOR_BYTES)
+    return;
+  int warps = tirx_warps_at(transpose);
+  tirx_layout layout = tirx_transposing_layout(&shape, bytes, warps);
+  if (tirx_layout_span(&layout, TIRX_AXIS_REGISTER) * warps * TIRX_WARP_LANES ==
+      tirx_shape_size(&shape))
+    offer(state, source, layout);
+}
+
 static void relate_op(solver *state, MlirOperation op) {
   MlirValue result = tirx_result_count(op) ? tirx_result(op, 0) : (MlirValue){0};
   if (tirx_is(op, "scf.for") || tirx_is(op, "scf.if") || tirx_is(op, "scf.while")) {
@@ -146,6 +172,8 @@ static void relate_op(solver *state, MlirOperation op) {
     relate_tensor_memory(state, op, !result.ptr);
   } else if (tirx_is(op, "tile.transpose") || tirx_is(op, "tile.broadcast")) {
     relate(state, tirx_is(op, "tile.transpose") ? TRANSPOSE : BROADCAST, op, 0, result);
+    if (tirx_is(op, "tile.transpose") && tirx_is_tile(result))
+      offer_transposing(state, op);
   } else if (tirx_is(op, "tile.reshape")) {
     relate(state, RESHAPE, op, 0, result);
   } else if (tirx_is(op, "tile.reduce") || tirx_is(op, "tile.slice")) {

@@ -208,8 +208,12 @@ static void stage_operand(stager *state, MlirOperation mma, intptr_t position) {
   const tirx_mma_kind *kind =
       tirx_text_is(mma, "dispatch", "plain") ? NULL : tirx_mma_kind_of(placement->run->target, mma);
   bool is_turned = kind && !kind->transposes && is_transposed != (position == 1);
+  // On the FMA units, neighbouring threads read neighbouring columns of B.
+  is_turned |= !kind && position == 1 && is_transposed && !placement->is_fallback &&
+               tirx_element_bytes(tirx_type(tile)) == (int64_t)sizeof(float) &&
+               is_copyable(placement, tirx_definition(tile));
   if (is_turned) {
-    if (!placement->is_fallback)
+    if (!placement->is_fallback && kind)
       tirx_emit_remark(tirx_remark_location(mma),
                        "threads transpose operand %d: tensor cores read this type only if it is "
                        "contiguous along K",
@@ -217,7 +221,7 @@ static void stage_operand(stager *state, MlirOperation mma, intptr_t position) {
     tile = turn(state, tile);
     is_transposed = !is_transposed;
   }
-  if (kind && !is_copyable(placement, tirx_definition(tile)))
+  if ((kind || is_turned) && !is_copyable(placement, tirx_definition(tile)))
     fetch_ahead(state, tile, is_turned, &(int){MAX_SEARCH});
   // wgmma reads A from registers. That spares a trip for a tile that was computed just now.
   if (position == 0 && !is_transposed && tirx_text_is(mma, "dispatch", "wgmma") &&

@@ -58,7 +58,7 @@ func.func @small(%a: !small, %b: !small, %c: !small) {
   return
 }
 
-// SINGLE: tile.mma {{.*}} : tensor<128x16xf32>, tensor<16x128xf32> -> tensor<128x128xf32>
+// SINGLE: tile.mma {{.*}} : tensor<128x32xf32>, tensor<32x128xf32> -> tensor<128x128xf32>
 !single = memref<4096x4096xf32>
 func.func @single(%a: !single, %b: !single, %c: !single) {
   linalg.matmul ins(%a, %b : !single, !single) outs(%c : !single)

@@ -1,0 +1,112 @@
+// Tensor cores read some types only along K, and the FMA units read B best along N. Threads can
+// transpose each tile on its way, but they do it again for every tile of the result, while the
+// product waits. For a large product it is faster to write the transpose once.
+#include "transforms/frontend/turned_operands.h"
+
+#include "analysis/choices.h"
+#include "analysis/products.h"
+#include "transforms/frontend/kernel.h"
+#include "transforms/frontend/tensor_builder.h"
+
+#include <mlir-c/AffineMap.h>
+
+// The copy pays from about this many uses of each element, and its launch from this many terms.
+enum { MANY_READINGS = 512, MANY_TERMS = 1 << 28 };
+
+static MlirAttribute map_of(MlirContext context, int loop_count, int rank, const int *loops) {
+  MlirAffineExpr subscripts[TIRX_MAX_LOOPS];
+  for (int d = 0; d < rank; ++d)
+    subscripts[d] = mlirAffineDimExprGet(context, loops[d]);
+  return mlirAffineMapAttrGet(mlirAffineMapGet(context, loop_count, 0, rank, subscripts));
+}
+
+static void set_map(tirx_run *run, MlirOperation op, intptr_t operand, const int *loops) {
+  MlirAttribute *maps = TIRX_NEW(run->arena, MlirAttribute, tirx_operand_count(op));
+  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
+    maps[i] = mlirArrayAttrGetElement(tirx_attr(op, "indexing_maps"), i);
+  maps[operand] = map_of(run->context, tirx_generic_loop_count(op),
+                         tirx_rank(tirx_operand(op, operand)), loops);
+  tirx_set(op, "indexing_maps", mlirArrayAttrGet(run->context, tirx_operand_count(op), maps));
+}
+
+// Exchanges the input's last dimension with `dimension`.
+static void turn(tirx_run *run, MlirOperation op, intptr_t input, int dimension) {
+  MlirValue source = tirx_operand(op, input), sizes[TIRX_MAX_LOOPS];
+  int rank = tirx_rank(source), order[TIRX_MAX_LOOPS], loops[TIRX_MAX_LOOPS];
+  tirx_builder b = tirx_before(run, op);
+  for (int d = 0; d < rank; ++d) {
+    order[d] = d == dimension ? rank - 1 : d == rank - 1 ? dimension : d;
+    loops[d] = tirx_generic_loop_at(op, input, order[d]);
+    sizes[d] = tirx_tensor_size(&b, source, order[d]);
+  }
+  MlirValue room = tirx_tensor_of_sizes(&b, tirx_element(tirx_type(source)), rank, sizes);
+  const tirx_subscripted operands[] = {{source, tirx_all_loops(rank)},
+                                       {room, tirx_all_loops(rank)}};
+  tirx_open_generic copy = tirx_generic_open(&b, rank, TIRX_COUNT(operands), operands);
+  set_map(run, copy.op, 0, order);
+  mlirOperationSetOperand(op, input, tirx_generic_close(&copy, tirx_open_element(&copy, 0)));
+  tirx_erase_dead(run->arena, copy.op);
+  set_map(run, op, input, loops);
+}
+
+// The dimension of an input that runs along `wanted`, if its last runs along `found` and a copy
+// would pay; or -1. The input is read once for each element along `absent`.
+static int misplaced_dimension(const tirx_kernel *kernel, intptr_t input, int wanted, int found,
+                               int absent) {
+  const tirx_member *member = kernel->anchor;
+  MlirValue operand = tirx_operand(member->op, input);
+  int dimension = -1, axis = TIRX_NO_AXIS;
+  if (!tirx_is_tile(operand) || tirx_is_uniform(operand) ||
+      !mlirShapedTypeHasStaticShape(tirx_type(operand)))
+    return -1;
+  double terms = (double)kernel->axes[absent].extent;
+  for (int d = 0; d < tirx_rank(operand); ++d) {
+    int loop = tirx_generic_loop_at(member->op, input, d);
+    if (loop == TIRX_NO_LOOP)
+      return -1;
+    axis = member->axes[loop];
+    dimension = axis == wanted ? d : dimension;
+    terms *= (double)mlirShapedTypeGetDimSize(tirx_type(operand), d);
+  }
+  bool pays = kernel->axes[absent].extent >= MANY_READINGS && terms >= MANY_TERMS;
+  return axis == found && pays ? dimension : -1;
+}
+
+static const tirx_mma_kind *kind_of(tirx_run *run, const tirx_sum *sum) {
+  bool allows_tf32 = tirx_integer_choice(run, sum->member->op, "tf32") > 0;
+  tirx_format formats[2];
+  for (int i = 0; i < 2; ++i) {
+    MlirType type = tirx_sum_operand_type(sum, i);
+    formats[i] = allows_tf32 && mlirTypeIsAF32(type) ? TIRX_FORMAT_TF32 : tirx_format_of(type);
+  }
+  return tirx_find_mma_kind(run->target, formats[0], formats[1], TIRX_FORMAT_NONE);
+}
+
+static void turn_factor(tirx_run *run, const tirx_kernel *kernel, int position) {
+  MlirOperation op = kernel->anchor->op;
+  MlirValue factor = kernel->sums.items->factors[position];
+  if (!mlirValueIsABlockArgument(factor) || !tirx_is_defined_in(factor, op))
+    return;
+  intptr_t input = mlirBlockArgumentGetArgNumber(factor);
+  const tirx_mma_kind *kind = kind_of(run, kernel->sums.items);
+  int own = position ? kernel->n : kernel->m, other = position ? kernel->m : kernel->n;
+  int dimension = -1;
+  if (kind && !kind->transposes)
+    dimension = misplaced_dimension(kernel, input, kernel->k, own, other);
+  else if (!kind && position == 1)
+    dimension = misplaced_dimension(kernel, input, own, kernel->k, other);
+  if (dimension >= 0 && input < tirx_generic_input_count(op))
+    turn(run, op, input, dimension);
+}
+
+void tirx_turn_operands(tirx_run *run, tirx_ops generics) {
+  TIRX_EACH (op, generics) {
+    tirx_kernel kernel;
+    if (!tirx_generic_reductions(*op) ||
+        tirx_kernel_describe(run->arena, (tirx_ops){op, 1, 1}, &kernel) ||
+        kernel.kind != TIRX_KERNEL_CONTRACTION)
+      continue;
+    turn_factor(run, &kernel, 0);
+    turn_factor(run, &kernel, 1);
+  }
+}

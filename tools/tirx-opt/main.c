@@ -117,7 +117,8 @@ int tirx_opt_main(int argc, char **argv) {
       [ENTRY] = {"entry", "name", "The function to compile, if more than one is public"},
       [SCHEDULE] =
           {"schedule", "key=value,...",
-           "Fix choices of the cost model: tile=MxNxK, consumers=N, alternate=0|1, stages=N, "
+           "Fix choices of the cost model: tile=MxNxK, vector=WxE, consumers=N, alternate=0|1, "
+           "stages=N, "
            "copy=sync|tma, warp-specialize=0|1, scheduler=grid|persistent|clc, "
            "cluster=MxN, cta-group=1|2, lazy-rescale=0|1, polynomial-exp=0|1, split-k=N, tf32=0|1"},
       [ASSUME] = {"assume", "key=value,...",

@@ -34,6 +34,7 @@ typedef struct {
   tirx_map symbols; // The name attributes that are taken.
   tirx_map kernels; // The first tirx_host_kernel with each fingerprint.
   bool is_chain;    // A call may launch several kernels.
+  bool may_repeat;  // A lone kernel and its variant are not worth their fingerprints.
 } outliner;
 
 // A PTX identifier that no other symbol has.
@@ -174,7 +175,7 @@ static void outline(tirx_run *scratch, void *user_data) {
   kernel->parameters =
       copy_items(arena, kernel->parameters, kernel->parameter_count, sizeof *kernel->parameters);
   kernel->labels = copy_items(arena, kernel->labels, kernel->label_count, sizeof *kernel->labels);
-  const void *fingerprint = tirx_fingerprint(scratch, function);
+  const void *fingerprint = o->may_repeat ? tirx_fingerprint(scratch, function) : function.ptr;
   const tirx_host_kernel *first = tirx_map_get(&o->kernels, fingerprint);
   if (first && first->shared_bytes == kernel->shared_bytes) {
     kernel->name = first->name;
@@ -216,6 +217,8 @@ static void convert_module(tirx_run *run) {
   tirx_ops launches = tirx_collect(run->arena, host, "tile.launch");
   TIRX_EACH (launch, launches)
     o.is_chain = o.is_chain || tirx_precedes_launch(run->arena, *launch);
+  o.may_repeat =
+      launches.count > 2 || (launches.count == 2 && !tirx_is_fallback(launches.items[1]));
   tirx_host_kernel *kernels = TIRX_NEW(run->arena, tirx_host_kernel, launches.count);
   for (intptr_t i = 0; i < launches.count; ++i) {
     kernels[i].launch = launches.items[i];

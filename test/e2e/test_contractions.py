@@ -165,3 +165,14 @@ def test_split_sums_repeat_bit_for_bit(tirx):
 )
 def test_schedules_change_only_speed(tirx, schedule):
     check(tirx, Contraction(sizes={"m": 392, "n": 264, "k": 328}), schedule=schedule)
+
+
+@pytest.mark.parametrize(("equation", "copies"), [("mk,kn->mn", 2), ("km,nk->mn", 1)])
+def test_large_operands_with_odd_rows_are_copied_for_tma(tirx, equation, copies):
+    contraction = Contraction(equation, sizes={"m": 520, "n": 515, "k": 1027})
+    a, b = contraction.operands()
+    run = tirx.run(contraction.on_tensors(), [a, b])
+    assert_close(run.output, contraction.reference(a, b), "bf16")
+    placed = tirx.emit(contraction.on_tensors(), "placed", "split-k=1").read_text()
+    assert placed.count("tile.copy_in tma") == 2
+    assert placed.count("memref.alloc") == copies

@@ -127,6 +127,7 @@ typedef struct {
   int64_t warps; // 0 leaves them to tirx-place.
 
   tirx_map destinations; // A memref for each result that leaves the kernel.
+  tirx_map realigned;    // A copy with padded rows for some of the memrefs that it reads.
   MlirValue filled;      // A memref output whose contents are not read, but taken to be `fill`.
   MlirValue fill;
 } tirx_kernel;

@@ -69,7 +69,8 @@ tirx_tiled tirx_scalar_code_read(tirx_scalar_code *code, intptr_t operand) {
   tirx_require_buffer(nest->b.run, source);
   tirx_tiled subscripts[TIRX_MAX_LOOPS];
   evaluate_subscripts(code, operand, subscripts);
-  tirx_tiled tile = tirx_tiled_load(nest, source, subscripts, true);
+  tirx_tiled tile =
+      tirx_tiled_load(nest, tirx_mapped(&nest->kernel->realigned, source), subscripts, true);
   for (int d = 0; d < tirx_rank(source); ++d) {
     int axis = tirx_member_axis_at(code->member, operand, d);
     if (axis != TIRX_NO_AXIS)

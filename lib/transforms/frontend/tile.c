@@ -3,6 +3,7 @@
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/kernel.h"
 #include "transforms/frontend/launches.h"
+#include "transforms/frontend/realign.h"
 #include "transforms/frontend/stream.h"
 #include "transforms/passes.h"
 
@@ -174,6 +175,7 @@ static void lower_kernel(tiler *t, MlirOperation op) {
   TIRX_EACH (member, kernel.members)
     assert_sizes_agree(&b, &kernel, member, sizes);
   MlirValue *buffers = allocate_results(&b, op, &kernel);
+  tirx_realign_factors(&b, &kernel);
   if (kernel.parts > 1)
     tirx_kernel_build_split(&b, &kernel, sizes);
   else

@@ -6,6 +6,7 @@
 #include "analysis/cluster.h"
 #include "target/rates.h"
 #include "transforms/frontend/alternatives.h"
+#include "transforms/frontend/realign.h"
 
 #include <math.h>
 
@@ -15,6 +16,8 @@ enum {
   WIDTH_UNIT = 16,                              // Of stmatrix.
   // The instructions for each element, none of them loads, that fit beside the largest sums.
   LIGHT_EPILOGUE = 8,
+  FEW_LINES = 256,
+  MANY_LINES = 2048,
   LOADED_ELEMENT_COST = 12, // A matrix that the epilogue reads, in instructions.
 };
 
@@ -22,16 +25,16 @@ enum {
 static const struct {
   double shared_bytes, l2_bytes; // Moved in a cycle; L2's while all SMs load.
   double cycles_per_line;        // Loads from L2 also take their share of the power.
-  double straddling_lines;       // The cost of a line's worth that starts within a line.
   double idle_sm_gain;           // An idle SM leaves its power to the others.
   double stored_elements;        // By one warpgroup in a cycle.
   double shallow_ring;           // Slows steps if four slots and a store's do not fit.
   double shortest_step;          // A ring of slots is to cover the latency of memory.
   double chunk_cycles, turn_cycles, launch_cycles, partial_bytes;
-} costs = {148, 81, 0.15, 2.4, 0.19, 39, 1.015, 220, 73, 160, 3500, 12};
+} costs = {144, 81, 0.15, 0.19, 39, 1.015, 220, 73, 160, 3500, 12};
 
 typedef struct {
   bool is_k_major, straddles_lines;
+  bool is_crowded; // Many SMs want the same few lines, which only some of L2's slices hold.
 } operand;
 
 typedef struct {
@@ -43,25 +46,17 @@ typedef struct {
 // False unless the factor is an element of an array whose rows TMA can fetch.
 static bool describe_factor(const tirx_kernel *kernel, const tirx_sum *sum, int position,
                             operand *out_operand) {
-  MlirValue factor = sum->factors[position];
-  MlirOperation op = sum->member->op;
-  if (tirx_defining_block(factor).ptr != tirx_body(op, 0).ptr ||
-      !mlirValueIsABlockArgument(factor) || !mlirTypeIsAFloat(tirx_type(factor)) ||
-      tirx_element_bytes(tirx_type(factor)) != ELEMENT_BYTES)
+  MlirType element = tirx_type(sum->factors[position]);
+  intptr_t number = tirx_factor_operand(kernel, sum, position);
+  if (number < 0 || !mlirTypeIsAFloat(element) || tirx_element_bytes(element) != ELEMENT_BYTES)
     return false;
-  intptr_t number = mlirBlockArgumentGetArgNumber(factor);
-  int rank = tirx_rank(tirx_operand(op, number)), axis = TIRX_NO_AXIS;
-  for (int d = 0; d < rank; ++d) {
-    axis = tirx_member_axis_at(sum->member, number, d);
-    if (tirx_generic_loop_at(op, number, d) == TIRX_NO_LOOP)
-      return false;
-  }
-  if (axis != kernel->k && axis != (position ? kernel->n : kernel->m))
-    return false;
-  int64_t row_bytes = tirx_kernel_likely_extent(kernel, axis) * ELEMENT_BYTES;
-  *out_operand = (operand){axis == kernel->k, row_bytes % TIRX_CACHE_LINE_BYTES != 0};
-  return row_bytes % TIRX_TMA_ALIGNMENT == 0 &&
-         !tirx_kernel_producer(kernel, tirx_operand(op, number));
+  int last = tirx_rank(tirx_operand(sum->member->op, number)) - 1;
+  int axis = tirx_member_axis_at(sum->member, number, last);
+  int64_t length = tirx_factor_row_length(kernel, sum, position);
+  length = mlirShapedTypeIsDynamicSize(length) ? LINE : length;
+  *out_operand = (operand){axis == kernel->k, length % LINE != 0};
+  return (axis == kernel->k || axis == (position ? kernel->n : kernel->m)) &&
+         length % (TIRX_TMA_ALIGNMENT / ELEMENT_BYTES) == 0;
 }
 
 static void describe_epilogue(const tirx_kernel *kernel, problem *self) {
@@ -99,6 +94,10 @@ static bool describe(const tirx_target *target, const tirx_kernel *kernel, probl
       all->is_k_major &= found.is_k_major;
       all->straddles_lines |= found.straddles_lines;
     }
+  int64_t m = tirx_kernel_likely_extent(kernel, kernel->m),
+          n = tirx_kernel_likely_extent(kernel, kernel->n);
+  out_problem->along_m.is_crowded = m <= FEW_LINES && n >= MANY_LINES;
+  out_problem->along_n.is_crowded = n <= FEW_LINES && m >= MANY_LINES;
   return kernel->sums.count * LINE <= TIRX_MMA_MAX_COLUMNS;
 }
 
@@ -155,7 +154,7 @@ static double memory_cycles(const tirx_target *target, const tirx_kernel *kernel
 }
 
 static double lines_cost(operand side, double lines) {
-  return side.straddles_lines ? lines * costs.straddling_lines : lines;
+  return side.straddles_lines || side.is_crowded ? 2 * lines : lines;
 }
 
 static double step_cycles(const tirx_target *target, product tile, double sharers, double busy) {

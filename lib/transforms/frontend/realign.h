@@ -1,0 +1,15 @@
+// Copies a large product's operands whose rows TMA cannot fetch into workspace whose rows it can.
+#ifndef TIRX_TRANSFORMS_FRONTEND_REALIGN_H
+#define TIRX_TRANSFORMS_FRONTEND_REALIGN_H
+
+#include "transforms/frontend/kernel.h"
+
+// The number of the member's operand that a factor is an element of, if each of its subscripts is a
+// loop; else -1.
+intptr_t tirx_factor_operand(const tirx_kernel *kernel, const tirx_sum *sum, int position);
+// The elements in a row of the array from which the kernel will load that factor. May be dynamic.
+int64_t tirx_factor_row_length(const tirx_kernel *kernel, const tirx_sum *sum, int position);
+// Builds the copies, and enters them in `kernel->realigned`.
+void tirx_realign_factors(tirx_builder *host, tirx_kernel *kernel);
+
+#endif

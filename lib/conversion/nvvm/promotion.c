@@ -62,7 +62,7 @@ static tirx_values load_all(tirx_kernel *k, tirx_builder *b, tirx_values variabl
 }
 
 static void store_all(tirx_builder *b, tirx_values values, tirx_values variables) {
-  for (intptr_t i = 0; i < variables.count; ++i)
+  for (intptr_t i = 0; i < values.count; ++i)
     tirx_store(b, values.items[i], variables.items[i], TIRX_WORD_BYTES);
 }
 

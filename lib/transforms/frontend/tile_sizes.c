@@ -141,12 +141,25 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   return cycles;
 }
 
-// Whether the kernel has one product, which runs in pieces that are added in f32.
+// Any other factor passes through the threads' registers.
+static bool is_loaded_along_depth(const tirx_kernel *kernel, MlirValue factor) {
+  const tirx_member *member = kernel->sums.items->member;
+  if (!mlirValueIsABlockArgument(factor) || !tirx_is_defined_in(factor, member->op))
+    return false;
+  intptr_t input = mlirBlockArgumentGetArgNumber(factor);
+  int rank = tirx_rank(tirx_operand(member->op, input));
+  return rank > 0 && tirx_member_axis_at(member, input, rank - 1) == kernel->k;
+}
+
+// Whether the kernel has one product, which runs in pieces that are added in f32, and which has the
+// registers to itself.
 static bool is_promoted(const tirx_target *target, const tirx_kernel *kernel) {
   const tirx_mma_kind *kind = tirx_find_mma_kind(
       target, tirx_format_of(tirx_sum_operand_type(kernel->sums.items, 0)),
       tirx_format_of(tirx_sum_operand_type(kernel->sums.items, 1)), TIRX_FORMAT_NONE);
-  return kernel->sums.count == 1 && kind && kind->promotion_depth;
+  return kernel->sums.count == 1 && kind && kind->promotion_depth &&
+         is_loaded_along_depth(kernel, kernel->sums.items->factors[0]) &&
+         is_loaded_along_depth(kernel, kernel->sums.items->factors[1]);
 }
 
 static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {

@@ -32,7 +32,7 @@ static void set_map(tirx_run *run, MlirOperation op, intptr_t operand, const int
 // Exchanges the input's last dimension with `dimension`.
 static void turn(tirx_run *run, MlirOperation op, intptr_t input, int dimension) {
   MlirValue source = tirx_operand(op, input), sizes[TIRX_MAX_LOOPS];
-  int rank = tirx_rank(source), order[TIRX_MAX_LOOPS], loops[TIRX_MAX_LOOPS];
+  int rank = tirx_rank(source), order[TIRX_MAX_LOOPS] = {0}, loops[TIRX_MAX_LOOPS] = {0};
   tirx_builder b = tirx_before(run, op);
   for (int d = 0; d < rank; ++d) {
     order[d] = d == dimension ? rank - 1 : d == rank - 1 ? dimension : d;

@@ -3,6 +3,7 @@
 #include "conversion/nvvm/wgmma.h"
 
 #include "analysis/distribution.h"
+#include "analysis/freshness.h"
 #include "conversion/nvvm/llvm.h"
 
 enum { ROWS = TIRX_WGMMA_ROWS, MATRIX = 8, A_WORDS = 4 };
@@ -36,6 +37,16 @@ static tirx_values pack_a(const tirx_wgmma *self, tirx_builder *b, tirx_values e
       TIRX_PUSH(b->run->arena, &words, word);
     }
   return words;
+}
+
+// ptxas 13.0 may give the registers of an A that stays the same around a loop to a later product's
+// A, though the next iteration needs them. It drops a mov, so the copy is a permutation.
+static void copy_a(tirx_wgmma *self, tirx_builder *b) {
+  TIRX_EACH (word, self->a_words) {
+    tirx_assembly copy = {"prmt.b32 $0, $1, 0, 0x3210;", 1, tirx_type(*word),
+                          .inputs = TIRX_LISTED(*word)};
+    *word = tirx_inline_ptx(b, copy).items[0];
+  }
 }
 
 static MlirValue *sum_at(const tirx_wgmma *self, tirx_offset corner, intptr_t number) {
@@ -191,6 +202,8 @@ void tirx_lower_wgmma(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (self.a_is_in_registers) {
     self.a_spread = require_fragments(k, op, a);
     self.a_words = pack_a(&self, b, tirx_lowered(k, a), rows);
+    if (tirx_may_outlast_iteration(k->run->arena, a, op))
+      copy_a(&self, b);
   } else {
     self.a = tirx_operand_matrix_of(k, op, 0, ROWS);
   }

@@ -1,5 +1,7 @@
 #include "analysis/access.h"
 
+#include "target/target.h"
+
 #include <math.h>
 
 enum { IS_RESULT = -1 };
@@ -71,6 +73,25 @@ bool tirx_access_pads_with_zero(const tirx_access *access) {
     return !mlirIntegerAttrGetValueInt(pad);
   double value = mlirFloatAttrGetValueDouble(pad);
   return value == 0 && !signbit(value);
+}
+
+// Dynamic sizes and strides are expected to be multiples of the widest access.
+int64_t tirx_expected_alignment(MlirType global) {
+  tirx_shape shape = tirx_shape_of(global);
+  int64_t element_bytes = tirx_element_bytes(global), alignment = TIRX_VECTOR_BYTES;
+  int64_t strides[TIRX_MAX_RANK], offset;
+  if (mlirLogicalResultIsFailure(mlirMemRefTypeGetStridesAndOffset(global, strides, &offset)))
+    return element_bytes;
+  int last = shape.rank - 1;
+  for (int d = 0; d <= last; ++d) {
+    if (!shape.extents[d] || shape.extents[d] > INT32_MAX)
+      return element_bytes;
+    int64_t length = d == last ? shape.extents[d] : strides[d];
+    if (!mlirShapedTypeIsDynamicSize(length) && (d == last || shape.extents[d] != 1))
+      alignment = tirx_min(alignment, tirx_power_of_two_in(length, alignment) * element_bytes);
+  }
+  bool has_gaps = strides[last] != 1 && !mlirShapedTypeIsDynamicStrideOrOffset(strides[last]);
+  return has_gaps ? element_bytes : alignment;
 }
 
 enum { MAX_DIVISOR = 1 << 20, MAX_DEPTH = 12 };

@@ -29,6 +29,8 @@ tirx_access tirx_access_of(MlirOperation op);
 // Whether the tile's last dimension runs along the global's last.
 bool tirx_access_runs_along_rows(const tirx_access *access);
 bool tirx_access_pads_with_zero(const tirx_access *access);
+// In bytes, that of the rows of a dense array of this type.
+int64_t tirx_expected_alignment(MlirType global);
 
 // What is known of an integer: a power of two that divides it, and whether it cannot be negative.
 typedef struct {

@@ -2,6 +2,7 @@
 // tile fits one warpgroup, a second can use that time for the next tile.
 #include "transforms/distribute/alternation.h"
 
+#include "analysis/access.h"
 #include "analysis/choices.h"
 #include "analysis/launch.h"
 #include "analysis/memory.h"
@@ -56,15 +57,60 @@ static bool only_adds_up(tirx_arena *arena, MlirOperation product) {
          (tirx_is(users.items[0], "scf.yield") || tirx_is(users.items[0], "tile.mma"));
 }
 
+static bool has_aligned_rows(const tirx_access *access) {
+  return tirx_access_runs_along_rows(access) &&
+         tirx_expected_alignment(tirx_type(access->global)) >= TIRX_TMA_ALIGNMENT;
+}
+
+// Where it does not come by TMA after all, one warpgroup is left with all the work.
+static bool suits_tma(tirx_run *run, MlirValue operand) {
+  MlirOperation load = tirx_load_of(operand);
+  if (!load.ptr)
+    return false;
+  tirx_access access = tirx_access_of(load);
+  if (tirx_has(load, "dispatch"))
+    return tirx_text_is(load, "dispatch", "tma");
+  return has_aligned_rows(&access) && tirx_access_pads_with_zero(&access) &&
+         !tirx_is_written_in(run->arena, tirx_enclosing(load, "tile.launch"),
+                             tirx_root(access.global));
+}
+
 // Work between the products of a loop has other ways to overlap, and needs the registers.
 static bool is_products_then_epilogue(tirx_run *run, MlirOperation forall, tirx_ops products) {
   MlirOperation parent = tirx_parent(products.items[0]);
   TIRX_EACH (product, products)
     if (tirx_parent(*product).ptr != parent.ptr || tirx_is_promoted(run->target, *product) ||
         (parent.ptr != forall.ptr && !only_adds_up(run->arena, *product)) ||
-        !tirx_load_of(tirx_operand(*product, 0)).ptr ||
-        !tirx_load_of(tirx_operand(*product, 1)).ptr)
+        !suits_tma(run, tirx_operand(*product, 0)) || !suits_tma(run, tirx_operand(*product, 1)))
       return false;
+  return true;
+}
+
+static bool loads_operand(MlirOperation op, tirx_ops products) {
+  TIRX_EACH (product, products)
+    for (intptr_t i = 0; i < 2; ++i)
+      if (tirx_load_of(tirx_operand(*product, i)).ptr == op.ptr)
+        return true;
+  return false;
+}
+
+// Whether one warpgroup has registers for what the epilogue loads, beside all the sums. A matrix
+// comes in chunks of all its rows, and if those are not aligned, in a register for each element.
+static bool epilogue_fits(tirx_run *run, MlirOperation forall, tirx_ops products) {
+  enum { CHUNK_ROWS = 128, FEW_SUMS = 128 * 128 };
+  int64_t sums = accumulator_elements(products);
+  int64_t rows = tirx_shape_of(tirx_type(tirx_result(products.items[0], 0))).extents[0];
+  tirx_ops ops = tirx_collect(run->arena, forall, NULL);
+  TIRX_EACH (op, ops) {
+    if (!tirx_is_access(*op) || loads_operand(*op, products))
+      continue;
+    tirx_access access = tirx_access_of(*op);
+    if (access.writes)
+      continue;
+    bool is_wide = access.shape.rank > 1 && (rows > CHUNK_ROWS || !has_aligned_rows(&access));
+    if (sums == TIRX_WARPGROUP_SUMS || (is_wide && sums >= FEW_SUMS))
+      return false;
+  }
   return true;
 }
 
@@ -80,7 +126,8 @@ bool tirx_choose_alternation(tirx_run *run, MlirOperation forall, bool is_persis
   if (request > 0)
     return true;
   if (reason || tirx_integer_choice(run, forall, "consumers") > 0 ||
-      !is_products_then_epilogue(run, forall, products) || is_one_wave)
+      !is_products_then_epilogue(run, forall, products) || !epilogue_fits(run, forall, products) ||
+      is_one_wave)
     return false;
   tirx_emit_remark(mlirOperationGetLocation(forall),
                    "two warpgroups take tiles in turn, so that one's epilogue runs beside the "

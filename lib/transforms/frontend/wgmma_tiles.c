@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
   operand along_m, along_n;
   double epilogue_instructions, result_bytes; // For each element.
-  bool epilogue_loads;
+  bool epilogue_loads, adds_to_result;
 } problem;
 
 // False unless the factor is an element of an array whose rows TMA can fetch.
@@ -63,8 +63,10 @@ static void describe_epilogue(const tirx_kernel *kernel, problem *self) {
   TIRX_EACH (member, kernel->members) {
     intptr_t inputs = tirx_generic_input_count(member->op);
     self->result_bytes = (double)tirx_element_bytes(tirx_type(tirx_operand(member->op, inputs)));
-    if (member->reductions)
+    if (member->reductions) {
+      self->adds_to_result |= !tirx_is_uniform(tirx_operand(member->op, inputs));
       continue;
+    }
     TIRX_EACH_OP (op, tirx_body(member->op, 0))
       self->epilogue_instructions += !tirx_op_is_terminator(op) && !tirx_is(op, "arith.constant");
     for (intptr_t i = 0; i < inputs; ++i) {
@@ -125,7 +127,7 @@ static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel,
   bool is_swapped = tile.row_axis == kernel->n;
   bool fills_registers = sums == TIRX_WARPGROUP_SUMS;
   // Past two blocks of rows each warpgroup has two, as it has when they alternate. Only stmatrix
-  // transposes a large result quickly.
+  // transposes a large result quickly, and one that is read too does not leave in chunks then.
   return tile.rows % target->mma_rows == 0 && tile.rows != (int64_t)3 * target->mma_rows &&
          tile.columns <= TIRX_MMA_MAX_COLUMNS &&
          (tile.rows <= (int64_t)2 * target->mma_rows ||
@@ -133,7 +135,8 @@ static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel,
          !(fills_registers &&
            (self->epilogue_loads || self->epilogue_instructions > LIGHT_EPILOGUE)) &&
          (is_swapped
-              ? kernel->sums.count == 1 && (self->result_bytes == ELEMENT_BYTES || width < LINE)
+              ? kernel->sums.count == 1 &&
+                    ((self->result_bytes == ELEMENT_BYTES && !self->adds_to_result) || width < LINE)
               : width >= LINE) &&
          (tile.b.is_k_major || width % LINE == 0);
 }
@@ -190,7 +193,11 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   bool is_paired = !mlirShapedTypeIsDynamicSize(kernel->axes[tile.row_axis].extent) &&
                    tirx_multicast_pays(target, row_tiles, tiles / row_tiles,
                                        tile.a.straddles_lines || tile.b.straddles_lines);
-  bool alternates = tiles > target->sm_count && tile.rows * tile.columns <= TIRX_WARPGROUP_SUMS;
+  int64_t sums = tile.rows * tile.columns;
+  // The largest sums leave one warpgroup no registers for what they are added to.
+  bool alternates =
+      tiles > target->sm_count &&
+      (self->adds_to_result ? sums < TIRX_WARPGROUP_SUMS : sums <= TIRX_WARPGROUP_SUMS);
   if (is_paired)
     tiles *= TIRX_PAIR * ceil(row_tiles / TIRX_PAIR) / row_tiles;
   double load = tiles / target->sm_count, waves = ceil(load);

@@ -1,31 +1,13 @@
 // Speculates that arguments are as aligned as dense ones of their shape would be.
 #include "transforms/place/place.h"
 
-// Dynamic sizes and strides are expected to be multiples of the widest access.
-static int64_t expected_alignment(MlirType global) {
-  tirx_shape shape = tirx_shape_of(global);
-  int64_t element_bytes = tirx_element_bytes(global), alignment = TIRX_VECTOR_BYTES;
-  int64_t strides[TIRX_MAX_RANK], offset;
-  if (mlirLogicalResultIsFailure(mlirMemRefTypeGetStridesAndOffset(global, strides, &offset)))
-    return element_bytes;
-  int last = shape.rank - 1;
-  for (int d = 0; d <= last; ++d) {
-    if (!shape.extents[d] || shape.extents[d] > INT32_MAX)
-      return element_bytes;
-    int64_t length = d == last ? shape.extents[d] : strides[d];
-    if (!mlirShapedTypeIsDynamicSize(length) && (d == last || shape.extents[d] != 1))
-      alignment = tirx_min(alignment, tirx_power_of_two_in(length, alignment) * element_bytes);
-  }
-  bool has_gaps = strides[last] != 1 && !mlirShapedTypeIsDynamicStrideOrOffset(strides[last]);
-  return has_gaps ? element_bytes : alignment;
-}
-
 static int64_t access_alignment(const tirx_access *access) {
   if (!tirx_access_runs_along_rows(access))
     return access->element_bytes;
   int64_t start = tirx_index_facts_of(access->indices[access->rank - 1]).divisor;
   int64_t width = tirx_power_of_two_in(access->shape.extents[access->shape.rank - 1], start);
-  return tirx_min(width * access->element_bytes, expected_alignment(tirx_type(access->global)));
+  return tirx_min(width * access->element_bytes,
+                  tirx_expected_alignment(tirx_type(access->global)));
 }
 
 typedef struct {

@@ -215,12 +215,13 @@ def test_tf32_only_on_request(tirx, order):
     assert_uses(tirx, program, run, "tf32", "kind::tf32", "tf32=1")
 
 
-def test_per_tensor_scales(tirx):
+@pytest.mark.parametrize("schedule", ["", "tile=256x144x128"])
+def test_per_tensor_scales(tirx, schedule):
     source = EXAMPLES / "fp8_tensor_scales.mlir"
     a, b = draw(E4M3, (256, 512), 1), draw(E4M3, (384, 512), 2)
-    run = tirx.run(source, [a, b, 0.3, 1.7])
+    run = tirx.run(source, [a, b, 0.3, 1.7], schedule=schedule)
     assert_close(run.output, 0.3 * 1.7 * a @ b.T, "bf16")
-    assert_uses(tirx, source, run, "e4m3", "kind::f8f6f4")
+    assert_uses(tirx, source, run, "e4m3", "kind::f8f6f4", schedule)
 
 
 @pytest.mark.parametrize("name", ["fp8_block_scales", "fp8_block_scales_tile"])

@@ -116,6 +116,16 @@ static int64_t chunk_width(const tirx_access *access, int axis, int64_t widest) 
   return columns % width ? columns : width;
 }
 
+// Rows of 96 bytes, unswizzled, leave sooner than rows of 32. A promoted product has room for them.
+static bool triples_chunks(tirx_placement *placement, const tirx_access *access, int64_t width) {
+  enum { NARROW = 16 };
+  tirx_ops products = tirx_collect(placement->run->arena, placement->launch, "tile.mma");
+  return width == NARROW && access->element_bytes == 2 && access->shape.rank == 2 &&
+         access->shape.extents[1] % (3 * width) == 0 && !placement->is_fallback &&
+         products.count == 1 && tirx_is_promoted(placement->run->target, products.items[0]) &&
+         tirx_collect(placement->run->arena, placement->launch, "tile.store").count == 1;
+}
+
 // TMA stores of one type take turns in one buffer, which becomes one ring. `staging` maps the
 // types to those buffers.
 static MlirValue share_staging(tirx_placement *placement, tirx_map *staging, MlirValue buffer) {
@@ -155,13 +165,17 @@ static void place_store(tirx_placement *placement, tirx_map *staging, MlirOperat
   tirx_shape chunk = access.shape;
   if (axis != NO_AXIS)
     chunk.extents[axis] = chunk_width(&access, axis, widest_chunk(placement, access.tile, axis));
+  bool is_tripled = axis == 1 && is_staged && triples_chunks(placement, &access, chunk.extents[1]);
+  if (is_tripled)
+    chunk.extents[1] *= 3;
   int64_t count = tirx_shape_size(&access.shape) / tirx_shape_size(&chunk);
 
   MlirValue buffer = {0};
   const char *dispatch = NULL;
   if (is_staged) {
-    tirx_layout layout = chunk.rank == 2 ? tirx_swizzled_layout(&chunk, access.element_bytes)
-                                         : tirx_row_major_layout(&chunk, 0);
+    tirx_layout layout = chunk.rank == 2 && !is_tripled
+                             ? tirx_swizzled_layout(&chunk, access.element_bytes)
+                             : tirx_row_major_layout(&chunk, 0);
     dispatch = choose_dispatch(placement, &access, &chunk, &layout);
     buffer = tirx_allocate(&b, tirx_tile_type(&chunk, tirx_element(tirx_type(access.tile))),
                            &layout, TIRX_SPACE_SHARED, tirx_place_name(run, access.global));

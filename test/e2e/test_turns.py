@@ -78,6 +78,13 @@ def test_transposed_tiles_use_tensor_cores(tirx, schedule, result):
     np.testing.assert_array_equal(run.output, rounded(a @ b, result or "bf16"))
 
 
+@pytest.mark.parametrize("tile", ["16x64x64", "48x128x32"])
+def test_tiles_that_consumers_cannot_share_transposed(tirx, tile):
+    a, b = whole_numbers(0, 100, 72), whole_numbers(1, 72, 136)
+    run = tirx.run(Contraction().on_tensors(), [a, b], schedule=f"tile={tile},consumers=2")
+    np.testing.assert_array_equal(run.output, rounded(a @ b, "bf16"))
+
+
 def test_transposed_tiles_add_in_place(tirx):
     a, b, c = whole_numbers(0, 400, 136), whole_numbers(1, 136, 264), whole_numbers(2, 400, 264)
     run = tirx.run(Contraction().on_memrefs(), [a, b, c], schedule="tile=144x128x64")

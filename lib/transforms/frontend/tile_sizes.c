@@ -216,7 +216,7 @@ static void orient(const tirx_target *target, tirx_kernel *kernel) {
   int64_t m = kernel->axes[kernel->m].tile, n = kernel->axes[kernel->n].tile;
   kernel->is_swapped = uses_tensor_cores(target, kernel) && m % target->mma_rows &&
                        m % SWAPPED_ROW_UNIT == 0 && m <= TIRX_MMA_MAX_COLUMNS &&
-                       n % target->mma_rows == 0;
+                       n % (target->mma_rows * tirx_max(kernel->request.consumers, 1)) == 0;
   kernel->tiled_count = 3;
   kernel->tiled[0] = kernel->is_swapped ? kernel->n : kernel->m;
   kernel->tiled[1] = kernel->k;

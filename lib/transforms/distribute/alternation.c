@@ -75,6 +75,13 @@ static bool suits_tma(tirx_run *run, MlirValue operand) {
                              tirx_root(access.global));
 }
 
+// A role keeps the turn while it is in the op, so a store there hides behind nothing. And the load
+// role cannot follow control flow that depends on tiles.
+static bool is_plain_sweep(tirx_arena *arena, MlirOperation op) {
+  return !tirx_is(op, "scf.while") && !tirx_collect(arena, op, "tile.store").count &&
+         !tirx_collect(arena, op, "tile.reduce").count;
+}
+
 // Work between the products of a loop has other ways to overlap, and needs the registers.
 static bool is_products_then_epilogue(tirx_run *run, MlirOperation forall, tirx_ops products) {
   MlirOperation parent = tirx_parent(products.items[0]);
@@ -83,7 +90,7 @@ static bool is_products_then_epilogue(tirx_run *run, MlirOperation forall, tirx_
         (parent.ptr != forall.ptr && !only_adds_up(run->arena, *product)) ||
         !suits_tma(run, tirx_operand(*product, 0)) || !suits_tma(run, tirx_operand(*product, 1)))
       return false;
-  return true;
+  return is_plain_sweep(run->arena, tirx_ancestor_in(products.items[0], tirx_body(forall, 0)));
 }
 
 static bool loads_operand(MlirOperation op, tirx_ops products) {

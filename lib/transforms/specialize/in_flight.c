@@ -65,14 +65,30 @@ static bool is_vector_work(tirx_arena *arena, MlirOperation op) {
           (tirx_is(op, "scf.if") && !tirx_collect(arena, op, "tile.mma").count));
 }
 
+// Whether an op on a channel may need a slot whose release is being put off. It does not if the
+// load role fills the channel, and has a slot to spare.
+static bool may_need_slot(const issuer *self, MlirOperation op, MlirValue channel) {
+  int64_t held = 0;
+  for (intptr_t i = self->landed; i < self->flights.count; ++i)
+    TIRX_EACH (release, self->flights.items[i].releases)
+      held += tirx_same(tirx_operand(*release, 0), channel);
+  tirx_ops acquires =
+      tirx_channel_ops(self->run->arena, self->loop, channel, "async_barrier.acquire");
+  TIRX_EACH (acquire, acquires)
+    if (tirx_role_of(*acquire) != TIRX_ROLE_LOAD)
+      return true;
+  return !acquires.count || (tirx_is(op, "async_barrier.wait") &&
+                             held >= tirx_integer(tirx_definition(channel), "depth", 1));
+}
+
 static bool needs(const issuer *self, MlirOperation op, const flight *product) {
   MlirValue sum = tirx_result(product->mma, 0);
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     if (tirx_same(tirx_operand(op, i), sum) && !(can_fly(self, op) && is_chained(sum)))
       return true;
-    // A channel's next round may need the slot whose release is being put off.
     TIRX_EACH (release, product->releases)
-      if (tirx_same(tirx_operand(op, i), tirx_operand(*release, 0)))
+      if (tirx_same(tirx_operand(op, i), tirx_operand(*release, 0)) &&
+          may_need_slot(self, op, tirx_operand(op, i)))
         return true;
   }
   bool leaves_it_alone = can_fly(self, op) || tirx_is(op, "async_barrier.wait") ||

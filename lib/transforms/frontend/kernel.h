@@ -103,7 +103,7 @@ typedef struct tirx_alternatives tirx_alternatives;
 typedef struct {
   int64_t m, n, k;
   int64_t parts;
-  int64_t consumers;
+  int64_t consumers, stages;
   int64_t warps, thread_elements; // Of kernels without products.
   bool allows_tf32;
   tirx_alternatives *alternatives; // If set, it collects the tiles that are weighed.
@@ -158,6 +158,9 @@ void tirx_kernel_choose_vector_tiles(const tirx_target *target, tirx_kernel *ker
 int64_t tirx_kernel_likely_extent(const tirx_kernel *kernel, int axis);
 // How many tiles cover all the reduction axes, or all the parallel ones.
 double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions);
+// A factor for the estimated time of a contraction's tile: 1, or enough to rule it out if the
+// stages that were asked for would not fit.
+double tirx_kernel_stages_penalty(const tirx_target *target, const tirx_kernel *kernel);
 // The parts, none of them empty, that give a split kernel up to that many programs.
 int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs);
 

@@ -24,6 +24,7 @@ static bool parse_extent(const char **text, char end, int64_t *out_extent) {
 
 static tirx_tile_request read_request(tirx_run *run, MlirOperation op) {
   tirx_tile_request request = {.consumers = tirx_integer_choice(run, op, "consumers"),
+                               .stages = tirx_integer_choice(run, op, "stages"),
                                .allows_tf32 = tirx_integer_choice(run, op, "tf32") > 0};
   if (request.consumers > MAX_CONSUMERS)
     tirx_fail(run, op, "consumers=%lld is too many; the limit is %d", (long long)request.consumers,
@@ -387,6 +388,7 @@ const tirx_pass_def tirx_tile_pass = {
              "WxE: the warps of a kernel without products, and the elements that a thread holds."},
             {"consumers", TIRX_OPTION_INTEGER,
              "How many consumers share a tile, which has that many times M rows."},
+            {"stages", TIRX_OPTION_INTEGER, "If given, tiles with room for so many come first."},
             {"split-k", TIRX_OPTION_INTEGER,
              "How many programs share the K of a contraction's tile. Default: several if most SMs "
              "would idle."},

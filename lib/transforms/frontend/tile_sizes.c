@@ -1,5 +1,6 @@
 // Chooses the tiles of contractions, by a cost model.
 #include "analysis/products.h"
+#include "target/rates.h"
 #include "transforms/frontend/alternatives.h"
 #include "transforms/frontend/wgmma_tiles.h"
 
@@ -19,6 +20,7 @@ enum {
   PARTIAL_BYTES_PER_CYCLE = 12, // Written by one kernel and read by the next.
 
   MIN_PART_STEPS = 4,
+  RULED_OUT = 1000,
 
   // Two warpgroups with 128 registers a thread.
   MMA_ACCUMULATOR_BYTES = 128 * 256 * 4,
@@ -94,6 +96,18 @@ int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs) {
   return (int64_t)ceil(steps / ceil(steps / fmax(parts, 1)));
 }
 
+double tirx_kernel_stages_penalty(const tirx_target *target, const tirx_kernel *kernel) {
+  int64_t m = kernel->axes[kernel->m].tile, n = kernel->axes[kernel->n].tile;
+  int64_t slot = (m + n * kernel->sums.count) * kernel->axes[kernel->k].tile *
+                 tirx_element_bytes(tirx_sum_operand_type(kernel->sums.items, 0));
+  int64_t staging = m * TIRX_MAX_SWIZZLE_BYTES;
+  // A pair of CTAs shares its B tiles, so on sm_100a this would be too strict.
+  bool fits =
+      (target->mma == TIRX_MMA_TCGEN05 && uses_tensor_cores(target, kernel)) ||
+      kernel->request.stages * slot + staging <= target->shared_bytes - TIRX_RESERVED_SHARED_BYTES;
+  return fits ? 1 : RULED_OUT;
+}
+
 static int64_t accumulator_bytes(const tirx_kernel *kernel) {
   int64_t bytes = 0;
   TIRX_EACH (sum, kernel->sums)
@@ -138,7 +152,7 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   if (kernel->parts > 1)
     cycles += LAUNCH_CYCLES + tiles * (double)accumulator_bytes(kernel) / PARTIAL_BYTES_PER_CYCLE /
                                   target->sm_count;
-  return cycles;
+  return cycles * tirx_kernel_stages_penalty(target, kernel);
 }
 
 // Any other factor passes through the threads' registers.

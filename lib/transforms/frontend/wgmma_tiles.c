@@ -212,7 +212,7 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   if (kernel->parts > 1)
     cycles += costs.launch_cycles +
               load * (double)(tile.rows * tile.columns) * sizeof(float) / costs.partial_bytes;
-  return cycles;
+  return cycles * tirx_kernel_stages_penalty(target, kernel);
 }
 
 bool tirx_search_wgmma_tiles(const tirx_target *target, int64_t parts, tirx_kernel *best) {

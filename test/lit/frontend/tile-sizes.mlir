@@ -1,5 +1,7 @@
 // DEFINE: %{run} = tirx-opt %s --tirx-normalize --tirx-tile
 // RUN: %{run} --entry=even --arch=sm_90a | FileCheck %s --check-prefix=LARGE
+// RUN: tirx-opt %s --entry=even --arch=sm_90a --schedule=stages=6 --emit=explicit | FileCheck %s --check-prefix=STAGES
+// RUN: tirx-opt %s --entry=single --arch=sm_90a --schedule=stages=8 --emit=explicit | FileCheck %s --check-prefix=STAGES
 // RUN: %{run} --entry=uneven --arch=sm_90a | FileCheck %s --check-prefix=UNEVEN
 // RUN: %{run} --entry=few_rows --arch=sm_90a | FileCheck %s --check-prefix=FEW
 // RUN: %{run} --entry=large --arch=sm_100a | FileCheck %s --check-prefix=TWO_CONSUMERS
@@ -15,6 +17,7 @@
 // LARGE: tile.mma {{.*}} : tensor<128x64xbf16>, tensor<64x256xbf16> -> tensor<128x256xf32>
 // TWO_CONSUMERS: tile.mma {{.*}} -> tensor<256x256xf32>
 // ASKED: tile.mma {{.*}} : tensor<128x32xbf16>, tensor<32x128xbf16> -> tensor<128x128xf32>
+// STAGES: async_barrier.cursor depth {{6|8}}
 // MALFORMED: error: {{.*}}MxNxK
 !large = memref<8192x8192xbf16>
 func.func @large(%a: !large, %b: !large, %c: !large) {

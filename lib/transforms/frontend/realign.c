@@ -8,7 +8,7 @@
 #include "transforms/frontend/launches.h"
 
 enum {
-  MIN_USES = 256,              // Of each element.
+  MIN_USES = 512,              // Of each element.
   MIN_MULTIPLY_ADDS = 1 << 28, // They must outweigh a launch.
   MIN_ROW_LINES = 2,           // So that padding adds less than half.
   COPIED_ROWS = 16,

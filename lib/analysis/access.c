@@ -165,3 +165,17 @@ static tirx_index_facts facts_of(MlirValue value, int depth) {
 }
 
 tirx_index_facts tirx_index_facts_of(MlirValue value) { return facts_of(value, 0); }
+
+int64_t tirx_access_expected_alignment(const tirx_access *access) {
+  if (!tirx_access_runs_along_rows(access))
+    return access->element_bytes;
+  int64_t start = tirx_index_facts_of(access->indices[access->rank - 1]).divisor;
+  int64_t width = tirx_power_of_two_in(access->shape.extents[access->shape.rank - 1], start);
+  return tirx_min(width * access->element_bytes, tirx_expected_alignment(tirx_type(access->global)));
+}
+
+MlirValue tirx_test_alignment(tirx_builder *host, MlirValue global, int64_t bytes) {
+  MlirValue test = tirx_value(host, "tile.is_aligned", tirx_integer_type(host, 1), 1, &global);
+  tirx_set_integer(tirx_definition(test), "bytes", bytes);
+  return test;
+}

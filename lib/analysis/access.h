@@ -3,7 +3,7 @@
 #ifndef TIRX_ANALYSIS_ACCESS_H
 #define TIRX_ANALYSIS_ACCESS_H
 
-#include "ir/ir.h"
+#include "ir/builder.h"
 
 typedef struct {
   MlirOperation op;
@@ -39,5 +39,10 @@ typedef struct {
 } tirx_index_facts;
 
 tirx_index_facts tirx_index_facts_of(MlirValue value);
+
+// The bytes to which the access is aligned if its global is as aligned as a dense one of its shape.
+int64_t tirx_access_expected_alignment(const tirx_access *access);
+// A tile.is_aligned.
+MlirValue tirx_test_alignment(tirx_builder *host, MlirValue global, int64_t bytes);
 
 #endif

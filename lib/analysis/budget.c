@@ -193,7 +193,7 @@ int tirx_sharing_ctas(tirx_run *run, MlirOperation launch) {
         tirx_is(*op, "tile.mma_into") || (is_reduction && bytes_held_across(run, *op) > held_bytes))
       return 1;
     reduces |= is_reduction;
-    has_vectors |= tirx_integer(*op, "align", 0) == TIRX_VECTOR_BYTES;
+    has_vectors |= tirx_has(*op, "align");
   }
   return reduces && has_vectors ? (int)(TIRX_SM_REGISTERS / (TIRX_SHARING_REGISTERS * threads)) : 1;
 }

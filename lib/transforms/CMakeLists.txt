@@ -2,7 +2,7 @@ add_subdirectory(frontend)
 
 add_library(tirx_transforms STATIC
   allocate.c correction.c distribute/clusters.c distribute/distribute.c pipeline.c share_storage.c
-  place/accumulators.c place/alignment.c place/copies.c place/decode.c place/exchanges.c place/layouts.c
+  place/accumulators.c place/alignment.c place/copies.c place/decode.c place/exchanges.c place/held_rows.c place/layouts.c
   place/operands.c place/place.c place/prepare.c place/recompute.c place/sharing.c place/stores.c place/units.c
   place/buffers.c place/chunks.c place/joined_products.c place/protocols.c place/roles.c
   skew.c specialize/early_release.c specialize/in_flight.c

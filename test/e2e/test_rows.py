@@ -65,10 +65,16 @@ def test_longer_row_is_read_twice(tirx, name):
 
 @pytest.mark.parametrize("name", ["softmax", "layernorm"])
 def test_dynamic_row_is_read_at_most_twice(tirx, name):
-    for length, count in [(1024, 1), (9001, 2)]:
+    # Long rows are held if they are aligned: by a CTA, or by a cluster whose last CTA may idle.
+    for length, count in [(1024, 1), (1032, 1), (9001, 2), (16_392, 1), (66_000, 1), (131_080, 2)]:
         layer = Layer(name, (3, length), "f32", dynamic=True)
         (kernel,) = check(tirx, layer)
         assert readings(tirx, layer, kernel.removesuffix("_unaligned")) == count
+
+
+@pytest.mark.parametrize("view", ["offset=1", "pitch=2050"])
+def test_long_dynamic_row_in_an_unaligned_view(tirx, view):
+    check(tirx, Layer("softmax", (3, 2048), "f32", dynamic=True), views={"arg0": view})
 
 
 def test_long_softmax_with_masked_steps(tirx):
@@ -90,6 +96,32 @@ def test_long_variance_does_not_cancel(tirx):
 @pytest.mark.parametrize("name", ["sum", "row_sum", "column_sum", "add", "linear_gelu"])
 def test_other_layers_of_the_benchmark(tirx, name):
     check(tirx, Layer(name, (40, 136, 16), "bf16"))
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [("sum", (8135, 1032)), ("row_sum", (8135, 1032)), ("row_sum", (167, 50_257))],
+)
+def test_large_sum_takes_one_step_in_each_program(tirx, name, sizes):
+    layer = Layer(name, sizes, "f32")
+    check(tirx, layer)
+    (first, *_) = tirx.emit(layer.source(), "tile").read_text().split("tile.launch ")[1:]
+    assert "scf.for " not in first
+
+
+def test_scale_and_bias_pass_in_chunks_without_barriers(tirx):
+    layer = Layer("layernorm", (2, 20_000), "f32")
+    check(tirx, layer)
+    text = tirx.emit(layer.source(), "explicit").read_text().split("tile.launch ")[1]
+    assert text.count("tile.load %arg0[") == 1
+    assert text.count("tile.store") > 1
+    assert "async_barrier.sync" not in text[text.index("tile.store") :]
+
+
+def test_odd_rows_have_a_variant_for_a_stride_of_one(tirx):
+    layer = Layer("layernorm", (2, 9001), "bf16")
+    assert check(tirx, layer) == ["main_0"]
+    assert check(tirx, layer, views={"arg0": "transposed"}) == ["main_0_unaligned"]
 
 
 def test_long_rows_move_in_vectors_without_spills(tirx):

@@ -44,15 +44,28 @@ static MlirValue as_index(tirx_builder *b, MlirValue number) {
   return tirx_value(b, "arith.index_castui", tirx_index_type(b), 1, &number);
 }
 
+// Told the size of a static grid, LLVM drops the bounds checks that no program can fail.
+static MlirValue cta_number(tirx_kernel *k, tirx_builder *b) {
+  MlirValue number = tirx_special_register(b, "ctaid.x");
+  int64_t programs;
+  if (tirx_operand_count(k->launch) == 1 && !tirx_has(k->launch, "persistent") &&
+      tirx_is_integer_constant(tirx_operand(k->launch, 0), &programs) && programs > 0 &&
+      programs <= INT32_MAX / k->cluster.size)
+    tirx_set_parsed(tirx_definition(number), "range",
+                    tirx_arena_format(k->run->arena, "#llvm.constant_range<i32, 0, %d>",
+                                      (int)(programs * k->cluster.size)));
+  return number;
+}
+
 // A program is a whole cluster.
 void tirx_lower_program_query(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   MlirValue number;
   if (tirx_is(op, "tile.cluster_rank"))
     number = tirx_rank_along(k, b, (int)tirx_integer(op, "axis", 0));
+  else if (tirx_is(op, "tile.program_id"))
+    number = tirx_div_by(b, cta_number(k, b), k->cluster.size);
   else
-    number = tirx_div_by(
-        b, tirx_special_register(b, tirx_is(op, "tile.program_id") ? "ctaid.x" : "nctaid.x"),
-        k->cluster.size);
+    number = tirx_div_by(b, tirx_special_register(b, "nctaid.x"), k->cluster.size);
   tirx_bind_scalar(k, tirx_result(op, 0), as_index(b, number));
 }
 

@@ -20,7 +20,7 @@ tirx_global tirx_global_of(tirx_kernel *k, MlirOperation op, const tirx_spread *
   tirx_global view = {k, tirx_access_of(op)};
   const tirx_access *access = &view.access;
   bool is_aligned =
-      access->alignment > access->element_bytes && tirx_access_runs_along_rows(access);
+      tirx_integer(op, "align", 0) >= access->element_bytes && tirx_access_runs_along_rows(access);
   view.piece = is_aligned ? tirx_min(run, access->alignment / access->element_bytes) : 1;
   describe_global(&view, access->global, is_aligned);
   for (int d = 0; d < access->rank; ++d) {

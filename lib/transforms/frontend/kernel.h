@@ -20,6 +20,7 @@ typedef struct {
   int dimension;
   bool is_reduction;
   int64_t tile; // 1 unless the axis is among `tiled`.
+  int64_t unit; // If not 0, a dynamic extent is known to be a multiple of this.
   int64_t ctas; // The CTAs of a cluster that take neighbouring tiles of it; usually 1.
 } tirx_kernel_axis;
 
@@ -124,6 +125,8 @@ typedef struct {
   int tiled_count;
   int tiled[TIRX_MAX_TILED_AXES];
   int64_t parts; // If more than one, the terms of each sum are split among that many programs.
+  // Whether each program sums one step, and the programs follow each other as their tiles do.
+  bool sweeps_memory;
   int64_t warps; // 0 leaves them to tirx-place.
 
   tirx_map destinations; // A memref for each result that leaves the kernel.

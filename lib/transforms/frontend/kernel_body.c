@@ -56,18 +56,21 @@ MlirOperation tirx_nest_launch(tirx_builder *host, tirx_nest *nest, MlirValue *o
   for (int axis = 0; axis < kernel->axis_count; ++axis)
     nest->origins[axis] = tirx_index(&nest->b, 0);
   int order[TIRX_MAX_LOOPS], count = tirx_kernel_grid_axes(kernel, order);
-  int first = is_partial(kernel);
-  if (first + count == 0)
+  int rank = is_partial(kernel) + count;
+  int first = is_partial(kernel) && !kernel->sweeps_memory, of_parts = first ? 0 : count;
+  if (rank == 0)
     return launch;
-  MlirValue sizes[TIRX_MAX_LOOPS] = {tirx_index(&nest->b, kernel->parts)};
-  int64_t steps[TIRX_MAX_LOOPS] = {1};
+  MlirValue sizes[TIRX_MAX_LOOPS + 1];
+  int64_t steps[TIRX_MAX_LOOPS + 1];
+  sizes[of_parts] = tirx_index(&nest->b, kernel->parts);
+  steps[of_parts] = 1;
   for (int i = 0; i < count; ++i) {
     sizes[first + i] = nest->sizes[order[i]];
     steps[first + i] = kernel->axes[order[i]].tile;
   }
-  MlirBlock body = tirx_body(tirx_forall_create(&nest->b, first + count, sizes, steps), 0);
-  if (first)
-    *out_part = tirx_argument(body, 0);
+  MlirBlock body = tirx_body(tirx_forall_create(&nest->b, rank, sizes, steps), 0);
+  if (is_partial(kernel))
+    *out_part = tirx_argument(body, of_parts);
   for (int i = 0; i < count; ++i)
     nest->origins[order[i]] = tirx_argument(body, first + i);
   nest->b = tirx_at_end(&nest->b, body);
@@ -228,6 +231,13 @@ static void enter_numbered_step(tirx_nest *nest, MlirValue number) {
   }
 }
 
+static void enter_step(builder *kb, int axis, MlirValue variable) {
+  if (numbers_steps(kb->nest.kernel))
+    enter_numbered_step(&kb->nest, variable);
+  else
+    kb->nest.origins[axis] = variable;
+}
+
 // Builds a loop for each of `axes`, outermost first, around one step.
 static void build_loops(builder *kb, int count, const int *axes) {
   tirx_nest *nest = &kb->nest;
@@ -243,16 +253,18 @@ static void build_loops(builder *kb, int count, const int *axes) {
   MlirValue lower = tirx_index(&outside, 0), upper = nest->sizes[*axes];
   if (is_numbered || (is_partial(nest->kernel) && *axes == kb->reduced)) {
     lower = tirx_mul(&outside, kb->part, kb->part_length);
+    if (nest->kernel->sweeps_memory) {
+      enter_step(kb, *axes, lower);
+      build_loops(kb, is_numbered ? 0 : count - 1, axes + 1);
+      return;
+    }
     upper = tirx_binary(&outside, "arith.minsi", tirx_add(&outside, lower, kb->part_length),
                         kb->split_length);
   }
   MlirValue step = tirx_index(&outside, is_numbered ? 1 : nest->kernel->axes[*axes].tile);
   MlirOperation loop = tirx_for(&outside, lower, upper, step, kb->carried_count, kb->carried);
   nest->b = tirx_at_end(&outside, tirx_body(loop, 0));
-  if (is_numbered)
-    enter_numbered_step(nest, tirx_for_variable(loop));
-  else
-    nest->origins[*axes] = tirx_for_variable(loop);
+  enter_step(kb, *axes, tirx_for_variable(loop));
   for (intptr_t i = 0; i < kb->carried_count; ++i)
     kb->carried[i] = tirx_for_carried(loop, i);
   build_loops(kb, is_numbered ? 0 : count - 1, axes + 1);

@@ -16,8 +16,16 @@ bool tirx_rows_align(tirx_kernel *kernel);
 bool tirx_rows_is_wide(const tirx_kernel *kernel, const tirx_member *member);
 // Gives each sum its pass and the form of its terms. Returns the number of passes.
 int tirx_rows_plan_passes(tirx_arena *arena, const tirx_kernel *kernel);
+void tirx_rows_choose_tile(const tirx_target *target, tirx_kernel *kernel);
 // False if the rows are so few and long that split sums would be faster.
 bool tirx_rows_suit_device(const tirx_target *target, const tirx_kernel *kernel);
+// Builds the launches, of which the host picks one by the length of a dynamic row.
 void tirx_rows_build(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes);
+// One of them. With `is_short`, one step covers even a dynamic row.
+MlirOperation tirx_rows_build_launch(tirx_builder *host, const tirx_kernel *kernel,
+                                     const MlirValue *sizes, bool is_short);
+// A CTA that holds its rows loads nothing while it sums and writes them. To keep memory busy, this
+// has it first ask for the rows of a CTA that starts a little later.
+void tirx_rows_prefetch(tirx_run *run, MlirOperation launch);
 
 #endif

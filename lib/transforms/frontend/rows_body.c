@@ -1,15 +1,11 @@
 // Builds a kernel on rows. Wherever it needs values it runs all the members, with zeros for the
 // sums that are not known yet, and what goes unused is erased at the end.
-#include "analysis/access.h"
 #include "analysis/cluster.h"
 #include "transforms/frontend/kernel_body.h"
 #include "transforms/frontend/rows.h"
 
 #include <float.h>
 #include <math.h>
-
-// A dynamic row of up to this length gets a variant of the kernel that holds it whole.
-enum { SHORT_ROW = 1024 };
 
 // What is known of a sum after some tiles: its terms add up to `total` with `pivot` as the center.
 typedef struct {
@@ -295,42 +291,8 @@ static void build_pass(row_builder *rb) {
   build_loops(rb, 0, carried, (MlirValue[TIRX_MAX_LOOPS]){0});
 }
 
-// Whether the load's rows are long enough for bulk requests, in an array that goes on for so far.
-static bool is_worth_prefetching(MlirOperation load, int64_t distance) {
-  enum { LEAST_ROW_BYTES = 2048 };
-  tirx_access access = tirx_access_of(load);
-  tirx_shape shape = tirx_shape_of(tirx_type(access.global));
-  double bytes = (double)access.element_bytes;
-  for (int d = 0; d < shape.rank; ++d)
-    bytes *= mlirShapedTypeIsDynamicSize(shape.extents[d]) ? INFINITY : (double)shape.extents[d];
-  return access.rank > 1 && bytes > 2 * (double)distance && tirx_access_runs_along_rows(&access) &&
-         access.shape.extents[access.shape.rank - 1] * access.element_bytes >= LEAST_ROW_BYTES;
-}
-
-// A CTA that holds its rows loads nothing while it sums and writes them. Memory stays busy if it
-// first asks for the rows of a CTA that starts a little later.
-static void prefetch_later_rows(tirx_run *run, MlirOperation launch) {
-  // Over all the inputs. Rows that are fetched much earlier leave L2 before they are read.
-  enum { BYTES_FOR_AN_SM = 40 << 10 };
-  int64_t distance = (int64_t)run->target->sm_count * BYTES_FOR_AN_SM;
-  tirx_ops loads = tirx_collect(run->arena, launch, "tile.load"), chosen = {0};
-  tirx_map seen = {0};
-  int64_t inputs = 0;
-  TIRX_EACH (load, loads) {
-    MlirValue global = tirx_operand(*load, 0);
-    if (!is_worth_prefetching(*load, distance))
-      continue;
-    inputs += !tirx_map_get(&seen, global.ptr);
-    tirx_map_set(run->arena, &seen, global.ptr, global.ptr);
-    TIRX_PUSH(run->arena, &chosen, *load);
-  }
-  TIRX_EACH (load, chosen)
-    tirx_set_integer(*load, "prefetch", distance / inputs);
-}
-
-// With `is_short`, one tile covers even a dynamic row.
-static void build_variant(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes,
-                          bool is_short) {
+MlirOperation tirx_rows_build_launch(tirx_builder *host, const tirx_kernel *kernel,
+                                     const MlirValue *sizes, bool is_short) {
   tirx_arena *arena = host->run->arena;
   row_builder rb = {.nest = {.kernel = kernel, .sizes = sizes},
                     .arena = arena,
@@ -370,37 +332,6 @@ static void build_variant(tirx_builder *host, const tirx_kernel *kernel, const M
   store_results(&rb, false);
   tirx_erase_dead(arena, launch);
   if (rb.loop_count == 0)
-    prefetch_later_rows(host->run, launch);
-}
-
-// The row's axis, if it has only one and that is dynamic and tiled.
-static int dynamic_row_axis(const tirx_kernel *kernel) {
-  int row = tirx_kernel_reduced_axis(kernel);
-  for (int axis = 0; axis < kernel->axis_count; ++axis)
-    if (kernel->axes[axis].is_reduction &&
-        (axis == row ? !mlirShapedTypeIsDynamicSize(kernel->axes[axis].extent)
-                     : kernel->axes[axis].extent != 1))
-      return TIRX_NO_AXIS;
-  return row;
-}
-
-void tirx_rows_build(tirx_builder *host, const tirx_kernel *kernel, const MlirValue *sizes) {
-  int row = dynamic_row_axis(kernel);
-  if (row == TIRX_NO_AXIS || kernel->axes[row].tile <= SHORT_ROW) {
-    build_variant(host, kernel, sizes, false);
-    return;
-  }
-  tirx_kernel for_short = *kernel;
-  for_short.tiled_count = 0;
-  for (int axis = 0; axis < kernel->axis_count; ++axis)
-    for_short.axes[axis].tile = 1;
-  for_short.axes[row].extent = SHORT_ROW;
-  tirx_kernel_choose_vector_tiles(host->run->target, &for_short);
-  for_short.axes[row].extent = kernel->axes[row].extent;
-  MlirOperation choice =
-      tirx_if(host, tirx_compare_to(host, TIRX_SLE, sizes[row], SHORT_ROW), TIRX_NONE, true);
-  tirx_builder then = tirx_at_end(host, tirx_body(choice, 0));
-  build_variant(&then, &for_short, sizes, true);
-  tirx_builder otherwise = tirx_at_end(host, tirx_body(choice, 1));
-  build_variant(&otherwise, kernel, sizes, false);
+    tirx_rows_prefetch(host->run, launch);
+  return launch;
 }

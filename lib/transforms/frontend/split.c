@@ -3,8 +3,12 @@
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/kernel.h"
 
+#include <math.h>
+
 // The second kernel's tiles: small, because the sums that it finishes are few.
 enum { TOTAL_TILE_ELEMENTS = 2048, TOTAL_TILE_ROW = 64 };
+// With very many parts, rows down to this width and tiles up to this size save it steps.
+enum { NARROW_TILE_ROW = 8, LARGE_TILE_ELEMENTS = 16384 };
 
 int tirx_kernel_grid_axes(const tirx_kernel *kernel, int *out_axes) {
   unsigned tiled = 0;
@@ -52,12 +56,16 @@ static tirx_kernel describe_total(const tirx_kernel *kernel) {
   tirx_kernel total = *kernel;
   total.kind = TIRX_KERNEL_TOTAL;
   total.warps = 0;
+  total.sweeps_memory = false;
   int reduced = tirx_kernel_reduced_axis(kernel);
   total.tiled[0] = reduced;
   total.tiled_count = 1;
   for (int d = 0; d < kernel->tiled_count; ++d)
     if (!kernel->axes[kernel->tiled[d]].is_reduction)
       total.tiled[total.tiled_count++] = kernel->tiled[d];
+  int grid[TIRX_MAX_LOOPS], grid_rank = tirx_kernel_grid_axes(kernel, grid);
+  if (total.tiled_count == 1 && grid_rank > 0)
+    total.tiled[total.tiled_count++] = grid[grid_rank - 1];
   for (int axis = 0; axis < total.axis_count; ++axis)
     if (total.axes[axis].is_reduction) {
       total.axes[axis].extent = axis == reduced ? kernel->parts : 1;
@@ -65,10 +73,22 @@ static tirx_kernel describe_total(const tirx_kernel *kernel) {
     }
 
   int64_t room = TOTAL_TILE_ELEMENTS;
+  int64_t row = TOTAL_TILE_ROW;
+  while (kernel->kind == TIRX_KERNEL_REDUCTION && row > NARROW_TILE_ROW &&
+         kernel->parts * row > room)
+    row /= 2;
+  double results = 1;
+  for (int i = 0; i < grid_rank; ++i)
+    results *= (double)tirx_kernel_likely_extent(kernel, grid[i]);
+  if (kernel->kind == TIRX_KERNEL_REDUCTION &&
+      (double)kernel->parts * fmin((double)row, results) > (double)room) {
+    room = LARGE_TILE_ELEMENTS;
+    total.warps = TIRX_MAX_WARPS;
+  }
   int order[] = {total.tiled_count - 1, 0, 1};
   for (int i = total.tiled_count == 1; i < tirx_max(total.tiled_count, 2); ++i) {
     tirx_kernel_axis *axis = &total.axes[total.tiled[order[i]]];
-    int64_t limit = i == 0 ? TOTAL_TILE_ROW : room;
+    int64_t limit = i == 0 ? row : room;
     axis->tile = mlirShapedTypeIsDynamicSize(axis->extent)
                      ? limit
                      : tirx_covering_power_of_two(axis->extent, limit);

@@ -165,9 +165,10 @@ tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValu
   MlirValue count = tirx_value(b, "tile.iota", tirx_span_type(nest->kernel, span, i32), TIRX_NONE);
   tirx_set_integer(tirx_definition(count), "axis", position);
   // Neighbours that a row's end cannot part share one compare, and one predicate across its sums.
-  int64_t run = tirx_power_of_two_in(along->extent | along->tile, TIRX_VECTOR_BYTES);
-  if (nest->kernel->kind == TIRX_KERNEL_ROWS && !mlirShapedTypeIsDynamicSize(along->extent) &&
-      run > 1)
+  int64_t unit =
+      mlirShapedTypeIsDynamicSize(along->extent) ? tirx_max(along->unit, 1) : along->extent;
+  int64_t run = tirx_power_of_two_in(unit | along->tile, TIRX_VECTOR_BYTES);
+  if (nest->kernel->kind == TIRX_KERNEL_ROWS && run > 1)
     count = tirx_binary(b, "arith.andi", count, tirx_number(b, tirx_type(count), (double)-run));
   MlirValue limit = tirx_tiled_arrange(nest, tirx_tiled_scalar(tirx_cast(b, left, i32)), span);
   tirx_tiled inside = {tirx_compare(b, TIRX_SLT, count, limit), span};
@@ -178,17 +179,20 @@ tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValu
 tirx_tiled tirx_tiled_reduce(tirx_nest *nest, tirx_tiled value, const char *kind) {
   MlirType element = tirx_element(tirx_type(value.value));
   bool is_shared = false;
-  // Outer axes go first: more of them lies within each thread.
-  for (int d = 0; d < value.span.rank; ++d) {
-    const tirx_kernel_axis *axis = &nest->kernel->axes[value.span.axes[d]];
-    if (!axis->is_reduction)
+  // Outer axes go first: more of them lies within each thread, unless that has just one vector.
+  tirx_span all = value.span;
+  for (int i = 0; i < all.rank; ++i) {
+    int axis = all.axes[nest->kernel->sweeps_memory ? all.rank - 1 - i : i];
+    if (!nest->kernel->axes[axis].is_reduction)
       continue;
-    is_shared |= axis->ctas > 1;
-    tirx_span rest = restrict_span(value.span, ~(1U << value.span.axes[d]));
+    is_shared |= nest->kernel->axes[axis].ctas > 1;
+    int64_t position = 0;
+    find_positions((tirx_span){1, {axis}}, value.span, &position);
+    tirx_span rest = restrict_span(value.span, ~(1U << axis));
     MlirType type = tirx_span_type(nest->kernel, rest, element);
     value = (tirx_tiled){tirx_value(&nest->b, "tile.reduce", type, 1, &value.value), rest};
     tirx_set_text(tirx_definition(value.value), "kind", kind);
-    tirx_set_integer(tirx_definition(value.value), "axis", d--);
+    tirx_set_integer(tirx_definition(value.value), "axis", position);
   }
   if (is_shared)
     tirx_set_flag(tirx_definition(value.value), "cluster");

@@ -1,13 +1,17 @@
 // Speculates that arguments are as aligned as dense ones of their shape would be.
 #include "transforms/place/place.h"
 
-static int64_t access_alignment(const tirx_access *access) {
-  if (!tirx_access_runs_along_rows(access))
-    return access->element_bytes;
-  int64_t start = tirx_index_facts_of(access->indices[access->rank - 1]).divisor;
-  int64_t width = tirx_power_of_two_in(access->shape.extents[access->shape.rank - 1], start);
-  return tirx_min(width * access->element_bytes,
-                  tirx_expected_alignment(tirx_type(access->global)));
+// Rows of an odd length have no alignment to guess at, but a stride of one saves the arithmetic for
+// each element's address. Beside sums, that decides whether the threads keep up with memory.
+static bool is_long_run(const tirx_access *access) {
+  enum { LEAST_ELEMENTS = 1024 };
+  int64_t strides[TIRX_MAX_RANK], offset;
+  return tirx_access_runs_along_rows(access) &&
+         access->shape.extents[access->shape.rank - 1] >= LEAST_ELEMENTS &&
+         mlirLogicalResultIsSuccess(
+             mlirMemRefTypeGetStridesAndOffset(tirx_type(access->global), strides, &offset)) &&
+         (strides[access->rank - 1] == 1 ||
+          mlirShapedTypeIsDynamicStrideOrOffset(strides[access->rank - 1]));
 }
 
 typedef struct {
@@ -15,17 +19,10 @@ typedef struct {
   int64_t bytes;
 } requirement;
 
-static MlirValue test_alignment(tirx_builder *host, requirement needed) {
-  MlirValue test =
-      tirx_value(host, "tile.is_aligned", tirx_integer_type(host, 1), 1, &needed.global);
-  tirx_set_integer(tirx_definition(test), "bytes", needed.bytes);
-  return test;
-}
-
 // A stated cp.async has no variant for other arguments, so the host insists on its alignment.
 static void insist(tirx_run *run, MlirOperation launch, const tirx_access *access, int64_t bytes) {
   tirx_builder host = tirx_before(run, launch);
-  MlirValue holds = test_alignment(&host, (requirement){access->global, bytes});
+  MlirValue holds = tirx_test_alignment(&host, access->global, bytes);
   for (int d = 0; d < access->rank; ++d)
     holds = tirx_or(&host, holds,
                     tirx_compare_to(&host, TIRX_EQ, tirx_size(&host, access->global, d), 0));
@@ -39,6 +36,7 @@ static void insist(tirx_run *run, MlirOperation launch, const tirx_access *acces
 MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
   bool has_products = tirx_collect(run->arena, launch, "tile.mma").count ||
                       tirx_collect(run->arena, launch, "tile.mma_into").count;
+  bool is_on_rows = !has_products && tirx_collect(run->arena, launch, "tile.reduce").count;
   TIRX_LIST(requirement) requirements = {0};
   tirx_ops ops = tirx_collect(run->arena, launch, NULL), aligned = {0};
   TIRX_EACH (op, ops) {
@@ -46,7 +44,7 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
     if (!tirx_is_access(*op) || tirx_has(*op, "align") || tirx_text_is(*op, "dispatch", "tma"))
       continue;
     tirx_access access = tirx_access_of(*op);
-    int64_t bytes = access_alignment(&access);
+    int64_t bytes = tirx_access_expected_alignment(&access);
     if (tirx_text_is(*op, "dispatch", "cp_async") && bytes > access.element_bytes &&
         access.element_bytes < TIRX_MIN_ASYNC_COPY_BYTES) {
       insist(run, launch, &access, bytes);
@@ -57,7 +55,7 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
     bool is_worth_it = !has_products || access.shape.rank >= 2 ||
                        (run->target->tensor_columns && access.rank == 1 &&
                         mlirShapedTypeHasStaticShape(tirx_type(access.global)));
-    if (bytes <= access.element_bytes || !is_worth_it)
+    if (!is_worth_it || (bytes <= access.element_bytes && !(is_on_rows && is_long_run(&access))))
       continue;
     TIRX_PUSH(run->arena, &aligned, *op);
     requirement *found = NULL;
@@ -74,7 +72,8 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
   tirx_builder host = tirx_before(run, launch);
   MlirValue all_aligned = tirx_bool(&host, true);
   TIRX_EACH (each, requirements)
-    all_aligned = tirx_and(&host, all_aligned, test_alignment(&host, *each));
+    all_aligned =
+        tirx_and(&host, all_aligned, tirx_test_alignment(&host, each->global, each->bytes));
   MlirOperation guard = tirx_if(&host, all_aligned, TIRX_NONE, true);
   tirx_builder otherwise = tirx_at_end(&host, tirx_body(guard, 1));
   MlirOperation fallback = tirx_clone(&otherwise, launch, NULL);
@@ -85,7 +84,7 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
   tirx_move(&then, launch);
   TIRX_EACH (op, aligned) {
     tirx_access access = tirx_access_of(*op);
-    tirx_set_integer(*op, "align", access_alignment(&access));
+    tirx_set_integer(*op, "align", tirx_access_expected_alignment(&access));
   }
   return fallback;
 }

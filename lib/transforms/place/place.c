@@ -10,6 +10,7 @@ static void place_variant(tirx_placement placement) {
   tirx_place_choose_units(&placement);
   tirx_place_completions(&placement);
   tirx_place_stores(&placement);
+  tirx_place_held_rows(&placement);
   tirx_place_operands(&placement);
   tirx_place_joined_products(&placement);
   tirx_place_accumulators(&placement);

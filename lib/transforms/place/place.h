@@ -36,6 +36,8 @@ void tirx_place_choose_units(tirx_placement *placement);
 void tirx_place_completions(tirx_placement *placement);
 // Cuts the stores of accumulators into chunks, and stages them in shared memory.
 void tirx_place_stores(tirx_placement *placement);
+// Cuts the stores of rows that are held across their sums into chunks, if they load much else.
+void tirx_place_held_rows(tirx_placement *placement);
 // Brings the operands of products into shared memory.
 void tirx_place_operands(tirx_placement *placement);
 // Makes one product of two that share A and a loop.

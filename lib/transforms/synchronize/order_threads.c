@@ -1,6 +1,7 @@
 // A tile op completes before the next begins, but its threads do not wait for each other. So a
 // barrier goes between two accesses to one memory, one of them a write, unless a hand-off already
 // orders them.
+#include "analysis/access.h"
 #include "analysis/channels.h"
 #include "analysis/memory.h"
 #include "analysis/schedule.h"
@@ -194,9 +195,45 @@ static void fence_ahead(tirx_run *run, MlirOperation op) {
     tirx_build_fence(&b, "tensor_after");
 }
 
+// Splits an index into a value, which may be null, and a constant.
+static MlirValue split_index(MlirValue index, int64_t *out_offset) {
+  MlirOperation sum = tirx_definition(index);
+  if (tirx_is(sum, "arith.addi") && tirx_is_integer_constant(tirx_operand(sum, 1), out_offset))
+    return tirx_operand(sum, 0);
+  if (tirx_is_integer_constant(index, out_offset))
+    return (MlirValue){0};
+  *out_offset = 0;
+  return index;
+}
+
+// Whether the store begins where the last access to its memory, another store, ended in each row.
+// That one has waited for all before it, except those that it goes on from in turn.
+static bool continues_store(MlirOperation store) {
+  if (!tirx_is(store, "tile.store"))
+    return false;
+  tirx_access own = tirx_access_of(store);
+  MlirOperation op = tirx_op_previous(store);
+  while (op.ptr && !tirx_is(op, "tile.store") && !mlirOperationGetNumRegions(op) &&
+         (tirx_op_is_effect_free(op) ||
+          (tirx_is(op, "tile.load") &&
+           !tirx_same(tirx_root(tirx_operand(op, 0)), tirx_root(own.global)))))
+    op = tirx_op_previous(op);
+  if (!tirx_is(op, "tile.store"))
+    return false;
+  tirx_access before = tirx_access_of(op);
+  if (!tirx_same(before.global, own.global) || !tirx_access_runs_along_rows(&before) ||
+      !tirx_access_runs_along_rows(&own))
+    return false;
+  int64_t start, own_start;
+  MlirValue base = split_index(before.indices[own.rank - 1], &start);
+  return base.ptr == split_index(own.indices[own.rank - 1], &own_start).ptr &&
+         (uint64_t)own_start - (uint64_t)start ==
+             (uint64_t)before.shape.extents[before.shape.rank - 1];
+}
+
 static void order_accesses(tirx_run *run, MlirOperation op, pending_touches *pending) {
   tirx_builder b = tirx_before(run, op);
-  if (must_wait(run, op, pending)) {
+  if (must_wait(run, op, pending) && !continues_store(op)) {
     tirx_build_sync(&b, "role");
     pending->count = 0;
   }

@@ -71,6 +71,25 @@ func.func @independent_tiles(%a: !matrix, %n: index) {
   return
 }
 
+// Stores that follow each other along the rows cannot overlap. The last one goes back.
+// CHECK-LABEL: @stores_side_by_side
+// CHECK-COUNT-3: tile.store
+// CHECK-NEXT: async_barrier.sync role
+func.func @stores_side_by_side(%a: !matrix, %n: index) {
+  tile.launch "k" stage specialized warps 4 {
+    %ones = arith.constant dense<1.0> : !tile
+    %c64 = arith.constant 64 : index
+    %c128 = arith.constant 128 : index
+    %second = arith.addi %n, %c64 : index
+    %third = arith.addi %n, %c128 : index
+    tile.store %ones, %a[%n, %n] : !tile, !matrix
+    tile.store %ones, %a[%n, %second] : !tile, !matrix
+    tile.store %ones, %a[%n, %third] : !tile, !matrix
+    tile.store %ones, %a[%n, %second] : !tile, !matrix
+  }
+  return
+}
+
 // CHECK-LABEL: @staged_store
 // CHECK: async_barrier.wait_stores pending 1 scope warp
 // CHECK-NEXT: async_barrier.sync warp

@@ -161,7 +161,9 @@ const tirx_op_def tirx_tile_access_ops[] = {
          "dimension `dims[d]`; by default the tile spans the last ones. An element out of bounds, "
          "on "
          "either side, is `pad`, by default zero. `align` is the number of bytes to which the "
-         "access is known to be aligned. A `dispatch` fixes how the tile is fetched. `prefetch` "
+         "access is known to be aligned. A `dispatch` fixes how the tile is fetched. `in_vectors` "
+         "is a hint to move a tile of one dimension in aligned vectors, wherever it starts. "
+         "`prefetch` "
          "is a hint to start moving a later tile into L2: the one that many bytes further on, "
          "in whole rows of a dense global. `evict_first` hints that L2 need not keep this tile.",
      .example = "%x = tile.load %a[%i, %j] : memref<?x?xbf16> -> tensor<128x64xbf16>",
@@ -174,6 +176,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
                     {"pad", &scalar, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
+                    {"in_vectors", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"prefetch", &tirx_kind_positive, TIRX_OPTIONAL},
                     {"evict_first", &tirx_kind_unit, TIRX_OPTIONAL}},
      .verify = verify_load},
@@ -209,6 +212,7 @@ const tirx_op_def tirx_tile_access_ops[] = {
                   {"indices", &tirx_kind_index, TIRX_VARIADIC}},
      .attributes = {{"dispatch", TIRX_KEYWORDS("plain", "tma"), TIRX_OPTIONAL},
                     {"dims", &tirx_kind_integer_list, TIRX_OPTIONAL},
+                    {"in_vectors", &tirx_kind_unit, TIRX_OPTIONAL},
                     {"align", &tirx_kind_positive, TIRX_OPTIONAL},
                     {"evict_first", &tirx_kind_unit, TIRX_OPTIONAL}},
      .verify = verify_store},

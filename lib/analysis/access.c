@@ -31,6 +31,14 @@ bool tirx_is_copy(MlirOperation op) {
   return tirx_is(op, "tile.copy_in") || tirx_is(op, "tile.copy_out");
 }
 
+static bool is_realigned(const tirx_access *access) {
+  if (!tirx_has(access->op, "in_vectors") || access->shape.rank != 1 || access->has_index_tiles ||
+      !tirx_access_is_contiguous(access))
+    return false;
+  int64_t length = mlirShapedTypeGetDimSize(tirx_type(access->global), access->rank - 1);
+  return length >= 2 * (int64_t)TIRX_VECTOR_BYTES && length <= TIRX_MAX_REALIGNED_ROW;
+}
+
 tirx_access tirx_access_of(MlirOperation op) {
   const access_kind *kind = kind_of(op);
   tirx_access access = {.op = op};
@@ -58,11 +66,17 @@ tirx_access tirx_access_of(MlirOperation op) {
     int64_t d = dims.ptr ? mlirDenseI64ArrayGetElement(dims, w) : access.rank - window_rank + w;
     access.spanned_by[d] = access.indexed_rank + w;
   }
+  access.width = is_realigned(&access) ? TIRX_VECTOR_BYTES : access.alignment;
   return access;
 }
 
 bool tirx_access_runs_along_rows(const tirx_access *access) {
   return access->rank && access->spanned_by[access->rank - 1] >= 0;
+}
+
+bool tirx_access_is_contiguous(const tirx_access *access) {
+  return tirx_access_runs_along_rows(access) && (access->alignment > access->element_bytes ||
+                                                 tirx_has(access->op, TIRX_UNIT_STRIDE_ATTRIBUTE));
 }
 
 bool tirx_access_pads_with_zero(const tirx_access *access) {
@@ -171,7 +185,8 @@ int64_t tirx_access_expected_alignment(const tirx_access *access) {
     return access->element_bytes;
   int64_t start = tirx_index_facts_of(access->indices[access->rank - 1]).divisor;
   int64_t width = tirx_power_of_two_in(access->shape.extents[access->shape.rank - 1], start);
-  return tirx_min(width * access->element_bytes, tirx_expected_alignment(tirx_type(access->global)));
+  return tirx_min(width * access->element_bytes,
+                  tirx_expected_alignment(tirx_type(access->global)));
 }
 
 MlirValue tirx_test_alignment(tirx_builder *host, MlirValue global, int64_t bytes) {

@@ -5,6 +5,12 @@
 
 #include "ir/builder.h"
 
+// On an access that is aligned to no more than its element: the host has checked that the elements
+// of a row are neighbours, which a larger `align` implies.
+#define TIRX_UNIT_STRIDE_ATTRIBUTE "tile.unit_stride"
+
+enum { TIRX_MAX_REALIGNED_ROW = 1 << 24 }; // In elements. `in_vectors` is ignored beyond.
+
 typedef struct {
   MlirOperation op;
   MlirValue global;
@@ -20,6 +26,7 @@ typedef struct {
   tirx_shape shape; // Of the tile.
   int64_t element_bytes;
   int64_t alignment; // In bytes: the op's `align`, or the element's size.
+  int64_t width;     // The bytes that a thread moves at once: those, or more if `in_vectors`.
   bool writes;
 } tirx_access;
 
@@ -28,6 +35,8 @@ bool tirx_is_copy(MlirOperation op); // copy_in or copy_out
 tirx_access tirx_access_of(MlirOperation op);
 // Whether the tile's last dimension runs along the global's last.
 bool tirx_access_runs_along_rows(const tirx_access *access);
+// Whether it does, and those elements are known to be neighbours.
+bool tirx_access_is_contiguous(const tirx_access *access);
 bool tirx_access_pads_with_zero(const tirx_access *access);
 // In bytes, that of the rows of a dense array of this type.
 int64_t tirx_expected_alignment(MlirType global);

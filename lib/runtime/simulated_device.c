@@ -184,6 +184,10 @@ static void simulated_unload(tirx_device *device, void *loaded) {
   free(module);
 }
 
+static uint32_t cluster_blocks(const tirx_plan_kernel *kernel) {
+  return kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2];
+}
+
 static tirx_error *find_kernels(simulated_module *module, tirx_device_facts *out_facts) {
   for (uint32_t index = 0; index < module->plan->kernels.count; ++index) {
     const tirx_plan_kernel *kernel = &module->plan->kernels.items[index];
@@ -192,12 +196,9 @@ static tirx_error *find_kernels(simulated_module *module, tirx_device_facts *out
         module->kernels[index] = tirx_sim_module_kernel(module->code, other);
     if (!module->kernels[index])
       return tirx_error_format("the PTX has no kernel named '%s'", kernel->name);
-    uint32_t blocks = kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2];
-    if (blocks > module->sm_count)
-      return tirx_error_format("kernel '%s' has clusters of %u blocks; simulate at least that many "
-                               "SMs",
-                               kernel->name, blocks);
-    out_facts->resident_clusters[index] = module->sm_count / blocks;
+    // A cluster that is too large is an error only in a call that launches it.
+    uint32_t clusters = module->sm_count / cluster_blocks(kernel);
+    out_facts->resident_clusters[index] = clusters ? clusters : 1;
   }
   out_facts->sm_count = module->sm_count;
   return NULL;
@@ -310,6 +311,10 @@ static tirx_error *simulated_launch(tirx_device *device, void *loaded,
   const simulated_module *module = loaded;
   const tirx_plan_kernel *kernel = &module->plan->kernels.items[launch->kernel];
   const tirx_sim_kernel *code = module->kernels[launch->kernel];
+  if (cluster_blocks(kernel) > module->sm_count)
+    return tirx_error_format(
+        "kernel '%s' has clusters of %u blocks; simulate at least that many SMs", kernel->name,
+        cluster_blocks(kernel));
   char *parameters = calloc(code->parameter_bytes + 1, 1);
   tirx_sim_label *labels = calloc(module->plan->annotations.count + 1, sizeof *labels);
   tirx_error *error = tirx_error_out_of_memory();
@@ -327,7 +332,7 @@ static tirx_error *simulated_launch(tirx_device *device, void *loaded,
                            .is_dependent = launch->is_dependent};
     memcpy(run.grid, launch->grid, sizeof run.grid);
     memcpy(run.block, kernel->block, sizeof run.block);
-    if (kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2] > 1)
+    if (cluster_blocks(kernel) > 1)
       memcpy(run.cluster, kernel->cluster, sizeof run.cluster);
     error = run_locked(as_simulated(device), module, launch->call, &run);
   }

@@ -47,6 +47,7 @@ def readings(tirx, layer, kernel, schedule=""):
         ("softmax", (1, 17_001), "f32"),
         ("softmax", (2, 66_000), "bf16"),  # Neither its CTAs nor its warps are a power of two.
         ("layernorm", (2, 11_000), "f32"),
+        ("rmsnorm", (3, 20_477), "bf16"),  # Its later rows start early, and so take more tiles.
     ],
 )
 def test_row_that_fits_is_read_once(tirx, name, sizes, element):
@@ -122,6 +123,21 @@ def test_odd_rows_have_a_variant_for_a_stride_of_one(tirx):
     layer = Layer("layernorm", (2, 9001), "bf16")
     assert check(tirx, layer) == ["main_0"]
     assert check(tirx, layer, views={"arg0": "transposed"}) == ["main_0_unaligned"]
+
+
+@pytest.mark.parametrize("name", ["softmax", "layernorm"])
+@pytest.mark.parametrize(
+    "views",
+    [{}, {"arg0": "offset=3"}, {"result0": "pitch=4200"}],
+    ids=["dense", "shifted_input", "padded_result"],
+)
+def test_odd_rows_of_narrow_elements_move_in_vectors(tirx, name, views):
+    # These rows start at every distance from an aligned address.
+    layer = Layer(name, (17, 4101), "bf16")
+    assert check(tirx, layer, views=views) == ["main_0"]
+    text = kernel_text(tirx.emit(layer.source(), "ptx").read_text(), "main_0")
+    assert "ld.global.v4.b32" in text
+    assert "st.global.v4.b32" in text
 
 
 def test_long_rows_move_in_vectors_without_spills(tirx):

@@ -19,8 +19,7 @@ tirx_global tirx_global_of(tirx_kernel *k, MlirOperation op, const tirx_spread *
                            int64_t run) {
   tirx_global view = {k, tirx_access_of(op)};
   const tirx_access *access = &view.access;
-  bool is_aligned =
-      tirx_integer(op, "align", 0) >= access->element_bytes && tirx_access_runs_along_rows(access);
+  bool is_aligned = tirx_access_is_contiguous(access);
   view.piece = is_aligned ? tirx_min(run, access->alignment / access->element_bytes) : 1;
   describe_global(&view, access->global, is_aligned);
   for (int d = 0; d < access->rank; ++d) {
@@ -125,10 +124,14 @@ void tirx_lower_load(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_global view = tirx_global_of(k, op, &spread, tirx_spread_run(&spread, TIRX_VECTOR_BYTES));
   tirx_position position = tirx_thread_position(k, b, &spread);
   tirx_values registers = tirx_new_values(k, spread.count);
-  for (intptr_t r = 0; r < spread.count; r += view.piece)
-    tirx_load_piece(&view, b, tirx_locate(&view, b, position, spread.offsets[r]),
-                    &registers.items[r]);
-  tirx_prefetch(&view, b);
+  if (tirx_can_realign(&view, &spread)) {
+    tirx_load_realigned(&view, b, &spread, registers.items);
+  } else {
+    for (intptr_t r = 0; r < spread.count; r += view.piece)
+      tirx_load_piece(&view, b, tirx_locate(&view, b, position, spread.offsets[r]),
+                      &registers.items[r]);
+    tirx_prefetch(&view, b);
+  }
   tirx_bind(k, tirx_result(op, 0), registers);
 }
 
@@ -137,6 +140,10 @@ void tirx_lower_store(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   tirx_global view = tirx_global_of(k, op, &spread, tirx_spread_run(&spread, TIRX_VECTOR_BYTES));
   tirx_position position = tirx_thread_position(k, b, &spread);
   tirx_values registers = tirx_lowered(k, tirx_operand(op, 0));
+  if (tirx_can_realign(&view, &spread)) {
+    tirx_store_realigned(&view, b, &spread, registers.items);
+    return;
+  }
   MlirValue is_owner = tirx_is_owner(k, b, &spread.layout);
   for (intptr_t r = 0; r < spread.count; r += view.piece)
     tirx_store_piece(&view, b, tirx_locate(&view, b, position, spread.offsets[r]), is_owner,

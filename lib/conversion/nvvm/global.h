@@ -33,4 +33,11 @@ void tirx_store_piece(const tirx_global *view, tirx_builder *b, tirx_global_plac
 // Does what the load's `prefetch` asks for, if it has one.
 void tirx_prefetch(const tirx_global *view, tirx_builder *b); // prefetch.c
 
+// realign.c: whether an access `in_vectors` can move so, and how it does.
+bool tirx_can_realign(const tirx_global *view, const tirx_spread *spread);
+void tirx_load_realigned(const tirx_global *view, tirx_builder *b, const tirx_spread *spread,
+                         MlirValue *out_registers);
+void tirx_store_realigned(const tirx_global *view, tirx_builder *b, const tirx_spread *spread,
+                          const MlirValue *registers);
+
 #endif

@@ -27,6 +27,7 @@ static void advance(const tirx_global *view, tirx_builder *b, int64_t bytes, Mli
 static void prefetch_row(const tirx_global *view, tirx_builder *b, MlirValue *indices) {
   const tirx_access *access = &view->access;
   int last = access->rank - 1;
+  indices[last] = tirx_binary(b, "arith.maxsi", indices[last], tirx_index(b, 0));
   advance(view, b, tirx_integer(access->op, "prefetch", 0), indices);
   tirx_global_place first = tirx_locate_indices(view, b, indices, (int64_t[TIRX_MAX_RANK]){0});
   MlirValue length = tirx_binary(b, "arith.minsi", tirx_sub(b, view->sizes[last], indices[last]),

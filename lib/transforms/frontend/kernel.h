@@ -21,6 +21,9 @@ typedef struct {
   bool is_reduction;
   int64_t tile; // 1 unless the axis is among `tiled`.
   int64_t unit; // If not 0, a dynamic extent is known to be a multiple of this.
+  // If not 0, each row's tiles start up to this much less one early, where a dense array of the
+  // kernel's shape is aligned to so many elements.
+  int64_t early_unit;
   int64_t ctas; // The CTAs of a cluster that take neighbouring tiles of it; usually 1.
 } tirx_kernel_axis;
 

@@ -14,6 +14,8 @@
 bool tirx_rows_align(tirx_kernel *kernel);
 // Whether the member has a value for each element of a row.
 bool tirx_rows_is_wide(const tirx_kernel *kernel, const tirx_member *member);
+// Whether any results of that kind leave the kernel.
+bool tirx_rows_store_any(const tirx_kernel *kernel, bool are_wide);
 // Gives each sum its pass and the form of its terms. Returns the number of passes.
 int tirx_rows_plan_passes(tirx_arena *arena, const tirx_kernel *kernel);
 void tirx_rows_choose_tile(const tirx_target *target, tirx_kernel *kernel);

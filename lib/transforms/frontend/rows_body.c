@@ -1,8 +1,10 @@
 // Builds a kernel on rows. Wherever it needs values it runs all the members, with zeros for the
 // sums that are not known yet, and what goes unused is erased at the end.
+#include "analysis/access.h"
 #include "analysis/cluster.h"
 #include "transforms/frontend/kernel_body.h"
 #include "transforms/frontend/rows.h"
+#include "transforms/frontend/vector_tiles.h"
 
 #include <float.h>
 #include <math.h>
@@ -150,7 +152,7 @@ static void store_results(row_builder *rb, bool are_wide) {
     }
 }
 
-static bool stores_any(const tirx_kernel *kernel, bool are_wide) {
+bool tirx_rows_store_any(const tirx_kernel *kernel, bool are_wide) {
   TIRX_EACH (member, kernel->members)
     for (intptr_t i = 0; i < tirx_result_count(member->op); ++i)
       if (tirx_rows_is_wide(kernel, member) == are_wide &&
@@ -291,6 +293,25 @@ static void build_pass(row_builder *rb) {
   build_loops(rb, 0, carried, (MlirValue[TIRX_MAX_LOOPS]){0});
 }
 
+// Minus the row's distance from the last aligned place in a dense array. Only speed depends on it.
+static MlirValue early_start(tirx_nest *nest, int row) {
+  tirx_builder *b = &nest->b;
+  tirx_ranking order = tirx_order_in_memory(nest->kernel);
+  MlirValue before = tirx_index(b, 0);
+  for (int i = order.count - 1; i > 0; --i)
+    before = tirx_mul(b, tirx_add(b, before, nest->origins[order.axes[i]]),
+                      nest->sizes[order.axes[i - 1]]);
+  return tirx_sub(b, tirx_index(b, 0), tirx_rem_by(b, before, nest->kernel->axes[row].early_unit));
+}
+
+static void move_rows_in_vectors(tirx_arena *arena, MlirOperation launch) {
+  tirx_ops ops = tirx_collect(arena, launch, NULL);
+  TIRX_EACH (op, ops)
+    if ((tirx_is(*op, "tile.load") || tirx_is(*op, "tile.store")) &&
+        tirx_access_of(*op).shape.rank == 1)
+      tirx_set_flag(*op, "in_vectors");
+}
+
 MlirOperation tirx_rows_build_launch(tirx_builder *host, const tirx_kernel *kernel,
                                      const MlirValue *sizes, bool is_short) {
   tirx_arena *arena = host->run->arena;
@@ -305,7 +326,7 @@ MlirOperation tirx_rows_build_launch(tirx_builder *host, const tirx_kernel *kern
   for (int axis = 0; axis < kernel->axis_count; ++axis) {
     const tirx_kernel_axis *along = &kernel->axes[axis];
     ctas *= along->ctas;
-    enter_step(&rb, axis, rb.nest.origins[axis]);
+    enter_step(&rb, axis, along->early_unit ? early_start(&rb.nest, axis) : rb.nest.origins[axis]);
     if (!along->is_reduction)
       parallel |= 1U << axis;
     else if (mlirShapedTypeIsDynamicSize(along->extent) ? !is_short
@@ -323,14 +344,16 @@ MlirOperation tirx_rows_build_launch(tirx_builder *host, const tirx_kernel *kern
   }
   if (rb.loop_count == 0)
     store_results(&rb, true);
-  else if (stores_any(kernel, true))
+  else if (tirx_rows_store_any(kernel, true))
     build_pass(&rb);
-  if (ctas > 1 && stores_any(kernel, false)) {
+  if (ctas > 1 && tirx_rows_store_any(kernel, false)) {
     tirx_builder *b = &rb.nest.b;
     *b = tirx_when(b, tirx_compare_to(b, TIRX_EQ, tirx_cluster_rank(b, 1), 0));
   }
   store_results(&rb, false);
   tirx_erase_dead(arena, launch);
+  if (kernel->tiled_count == 1 && kernel->axes[kernel->tiled[0]].early_unit)
+    move_rows_in_vectors(arena, launch);
   if (rb.loop_count == 0)
     tirx_rows_prefetch(host->run, launch);
   return launch;

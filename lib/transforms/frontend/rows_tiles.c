@@ -68,14 +68,16 @@ static void cover_row_axis(row_tile *tile, int axis, int64_t capacity, int64_t t
 // A CTA waits for its loads and its sums however little it holds, so the bandwidth follows how much
 // of the rows an SM holds at once. This finds the cluster and the warps with the most, for a row
 // along one contiguous axis. False if no cluster holds it.
-static bool fit_row(tirx_kernel *kernel, int axis, int64_t thread_elements) {
+static bool fit_row(tirx_kernel *kernel, int axis, int64_t thread_elements, int64_t early_unit) {
   const double cost_of_a_peer = 0.02; // Larger clusters wait longer, and leave more SMs unused.
   tirx_kernel_axis *along = &kernel->axes[axis];
-  int64_t vector = tirx_power_of_two_in(along->extent, MIN_THREAD_ELEMENTS);
+  int64_t length =
+      early_unit ? tirx_round_up(along->extent + early_unit - 1, early_unit) : along->extent;
+  int64_t vector = tirx_power_of_two_in(length, MIN_THREAD_ELEMENTS);
   int64_t sm_warps = TIRX_SM_REGISTERS / (TIRX_SHARING_REGISTERS * TIRX_WARP_LANES);
   double best = 0;
   for (int64_t ctas = 1; ctas <= (kernel->request.parts == 1 ? 1 : TIRX_MAX_CLUSTER); ++ctas) {
-    int64_t share = tirx_divide_up(along->extent, ctas);
+    int64_t share = tirx_divide_up(length, ctas);
     int64_t warps = tirx_divide_up(share, TIRX_WARP_LANES * thread_elements);
     // Single elements take so many instructions that each scheduler must get as many warps.
     if (vector == 1)
@@ -86,6 +88,7 @@ static bool fit_row(tirx_kernel *kernel, int axis, int64_t thread_elements) {
       continue;
     best = held;
     along->ctas = ctas;
+    along->early_unit = early_unit;
     along->tile = tirx_round_up(share, warps * TIRX_WARP_LANES * vector);
     kernel->warps = warps;
     if (ctas == 1)
@@ -94,6 +97,20 @@ static bool fit_row(tirx_kernel *kernel, int axis, int64_t thread_elements) {
   if (best > 0)
     kernel->tiled[kernel->tiled_count++] = axis;
   return best > 0;
+}
+
+// Whether the rows of some dense input of narrow elements would not all start at a whole vector.
+// Wider elements keep up with memory one at a time.
+static bool starts_unaligned(const tirx_kernel *kernel, int64_t length) {
+  TIRX_EACH (member, kernel->members)
+    for (intptr_t i = 0; i < tirx_generic_input_count(member->op); ++i) {
+      MlirValue input = tirx_operand(member->op, i);
+      if (!tirx_kernel_producer(kernel, input) && tirx_long_dimension_count(input) > 1 &&
+          tirx_element_bytes(tirx_type(input)) < (int64_t)sizeof(float) &&
+          length * tirx_element_bytes(tirx_type(input)) % TIRX_VECTOR_BYTES)
+        return true;
+    }
+  return false;
 }
 
 void tirx_rows_choose_tile(const tirx_target *target, tirx_kernel *kernel) {
@@ -105,7 +122,9 @@ void tirx_rows_choose_tile(const tirx_target *target, tirx_kernel *kernel) {
   const tirx_kernel_axis *inner = &kernel->axes[order.axes[0]];
   if (!warps && inner->is_reduction && inner->extent > least &&
       tirx_kernel_count_steps(kernel, true) == (double)inner->extent &&
-      fit_row(kernel, order.axes[0], thread_elements))
+      ((starts_unaligned(kernel, inner->extent) &&
+        fit_row(kernel, order.axes[0], thread_elements, TIRX_VECTOR_BYTES)) ||
+       fit_row(kernel, order.axes[0], thread_elements, 0)))
     return;
   row_tile tile = {kernel, 1};
   if (!kernel->axes[order.axes[0]].is_reduction)

@@ -89,7 +89,8 @@ void tirx_rows_build(tirx_builder *host, const tirx_kernel *kernel, const MlirVa
        has_variants && tile_for_length(host->run->target, kernel, row, length, &held);
        length = next_length(length)) {
     build_held_variant(&b, &held, sizes, row, length);
-    has_variants = weight <= MAX_COPIED_WEIGHT && !kernel->request.warps;
+    has_variants =
+        tirx_rows_store_any(kernel, true) && weight <= MAX_COPIED_WEIGHT && !kernel->request.warps;
   }
   tirx_rows_build_launch(&b, kernel, sizes, false);
 }

@@ -147,7 +147,7 @@ tirx_tiled tirx_tiled_convert(tirx_nest *nest, tirx_tiled value, MlirType elemen
 
 tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValue padding) {
   const tirx_kernel_axis *along = &nest->kernel->axes[axis];
-  bool is_whole = !mlirShapedTypeIsDynamicSize(along->extent) &&
+  bool is_whole = !along->early_unit && !mlirShapedTypeIsDynamicSize(along->extent) &&
                   along->extent % (along->tile * along->ctas) == 0;
   if (is_whole || ((value.zero_padded >> axis & 1) && tirx_is_zero(padding)))
     return value;
@@ -168,10 +168,15 @@ tirx_tiled tirx_tiled_mask(tirx_nest *nest, tirx_tiled value, int axis, MlirValu
   int64_t unit =
       mlirShapedTypeIsDynamicSize(along->extent) ? tirx_max(along->unit, 1) : along->extent;
   int64_t run = tirx_power_of_two_in(unit | along->tile, TIRX_VECTOR_BYTES);
-  if (nest->kernel->kind == TIRX_KERNEL_ROWS && run > 1)
+  if (nest->kernel->kind == TIRX_KERNEL_ROWS && run > 1 && !along->early_unit)
     count = tirx_binary(b, "arith.andi", count, tirx_number(b, tirx_type(count), (double)-run));
   MlirValue limit = tirx_tiled_arrange(nest, tirx_tiled_scalar(tirx_cast(b, left, i32)), span);
   tirx_tiled inside = {tirx_compare(b, TIRX_SLT, count, limit), span};
+  if (along->early_unit) {
+    MlirValue early = tirx_sub(b, tirx_i32(b, 0), tirx_cast(b, nest->origins[axis], i32));
+    limit = tirx_tiled_arrange(nest, tirx_tiled_scalar(early), span);
+    inside.value = tirx_and(b, inside.value, tirx_compare(b, TIRX_SGE, count, limit));
+  }
   return tirx_tiled_apply(nest, "arith.select", tirx_type(padding), 3,
                           (tirx_tiled[]){inside, value, tirx_tiled_scalar(padding)});
 }

@@ -116,7 +116,7 @@ static void choose_tile(tirx_kernel *kernel) {
   int64_t room = tile_elements(kernel);
   // To transpose bytes, a thread takes a vector of words.
   if (is_shared && !kernel->request.warps && kernel->members.count == 1 &&
-      tirx_generic_copied(kernel->anchor->op).ptr && widest_element(kernel) == 1)
+      tirx_generic_copied(kernel->anchor->op).ptr && tirx_widest_element(kernel) == 1)
     room = TILE_BYTES;
   int count = 0;
   for (; count < tirx_min(order.count, TIRX_MAX_TILED_AXES) && room > 1; ++count) {

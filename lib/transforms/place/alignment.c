@@ -84,7 +84,10 @@ MlirOperation tirx_place_guard_alignment(tirx_run *run, MlirOperation launch) {
   tirx_move(&then, launch);
   TIRX_EACH (op, aligned) {
     tirx_access access = tirx_access_of(*op);
-    tirx_set_integer(*op, "align", tirx_access_expected_alignment(&access));
+    int64_t bytes = tirx_access_expected_alignment(&access);
+    tirx_set_integer(*op, "align", bytes);
+    if (bytes <= access.element_bytes)
+      tirx_set_flag(*op, TIRX_UNIT_STRIDE_ATTRIBUTE);
   }
   return fallback;
 }

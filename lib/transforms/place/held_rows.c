@@ -17,8 +17,9 @@ static bool is_row_access(MlirOperation op, MlirType row) {
 
 // The registers that a thread's load of so many neighbours fills.
 static int64_t registers_for(const tirx_access *access, int64_t elements) {
-  int64_t piece = tirx_min(access->alignment, elements * access->element_bytes);
-  return elements * access->element_bytes / tirx_min(piece, sizeof(int32_t));
+  int64_t piece = tirx_min(access->width, elements * access->element_bytes);
+  int64_t registers = elements * access->element_bytes / tirx_min(piece, sizeof(int32_t));
+  return access->width > access->alignment ? 2 * registers : registers;
 }
 
 static void cut_store(tirx_run *run, MlirOperation store) {
@@ -27,7 +28,7 @@ static void cut_store(tirx_run *run, MlirOperation store) {
       tirx_has(store, "dispatch"))
     return;
   tirx_ops held = {0}, late = {0};
-  int64_t vector = 1;
+  int64_t vector = 1, room = FREE_REGISTERS;
   for (MlirOperation op = mlirBlockGetFirstOperation(mlirOperationGetBlock(store));
        op.ptr != tirx_next(store).ptr; op = tirx_next(op)) {
     for (; tirx_is(op, "tile.reduce") && late.count; --late.count)
@@ -35,7 +36,9 @@ static void cut_store(tirx_run *run, MlirOperation store) {
     if (!is_row_access(op, tirx_type(row)))
       continue;
     tirx_access access = tirx_access_of(op);
-    vector = tirx_max(vector, access.alignment / access.element_bytes);
+    vector = tirx_max(vector, access.width / access.element_bytes);
+    if (access.width > access.alignment)
+      room = CHUNK_REGISTERS;
     if (!access.writes)
       TIRX_PUSH(run->arena, &late, op);
   }
@@ -47,7 +50,7 @@ static void cut_store(tirx_run *run, MlirOperation store) {
   tirx_shape shape = tirx_shape_of(tirx_type(row));
   int64_t units = shape.extents[0] / unit;
   int64_t count = tirx_min((units * registers - 1) / CHUNK_REGISTERS + 1, units);
-  if (units * registers <= FREE_REGISTERS || count < 2 || shape.extents[0] % unit)
+  if (units * registers <= room || count < 2 || shape.extents[0] % unit)
     return;
 
   // With a layout they are sliced, and not loaded again.

@@ -244,7 +244,7 @@ static int64_t preferred_vector(solver *state, MlirValue tile) {
   TIRX_EACH (op, ops) {
     if (tirx_is_access(*op) && tirx_same(tirx_access_of(*op).tile, tile)) {
       tirx_access access = tirx_access_of(*op);
-      vector = tirx_max(vector, access.alignment / access.element_bytes);
+      vector = tirx_max(vector, access.width / access.element_bytes);
     } else if (tirx_is(*op, "tile.mma") || tirx_is(*op, "tile.write")) {
       vector = tirx_max(vector, TIRX_VECTOR_BYTES / tirx_element_bytes(tirx_type(tile)));
     }

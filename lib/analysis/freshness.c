@@ -6,7 +6,9 @@
 typedef struct {
   tirx_arena *arena;
   MlirOperation loop;
-  tirx_map answers; // From values to themselves if they are fresh, and otherwise to the loop.
+  // From values to themselves if they are fresh, and otherwise to the loop; by `is_reduced`.
+  tirx_map answers[2];
+  bool is_reduced; // Then one fresh element is enough.
   int depth;
 } search;
 
@@ -31,6 +33,10 @@ static bool is_made_fresh(search *self, MlirValue tile) {
       is_fresh_in_all = is_fresh(self, tirx_operand(tirx_terminator(op, i), position));
     return is_fresh_in_all;
   }
+  // LLVM may settle a condition, or make a copy of the loop for each outcome.
+  if (tirx_is(op, "arith.select") && !self->is_reduced)
+    return is_fresh(self, tirx_operand(op, 0)) ||
+           (is_fresh(self, tirx_operand(op, 1)) && is_fresh(self, tirx_operand(op, 2)));
   bool reads = tirx_is_access(op) || tirx_is(op, "tile.read");
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     MlirValue operand = tirx_operand(op, i);
@@ -43,14 +49,18 @@ static bool is_made_fresh(search *self, MlirValue tile) {
 static bool is_fresh(search *self, MlirValue tile) {
   if (!tirx_is_tile(tile) || !tirx_is_defined_in(tile, self->loop) || self->depth == MAX_DEPTH)
     return false;
-  if (!tirx_map_get(&self->answers, tile.ptr)) {
-    tirx_map_set(self->arena, &self->answers, tile.ptr, self->loop.ptr); // It may reach itself.
+  tirx_map *answers = &self->answers[self->is_reduced];
+  if (!tirx_map_get(answers, tile.ptr)) {
+    tirx_map_set(self->arena, answers, tile.ptr, self->loop.ptr); // It may reach itself.
+    bool was_reduced = self->is_reduced;
+    self->is_reduced |= tirx_is(tirx_definition(tile), "tile.reduce");
     ++self->depth;
     if (is_made_fresh(self, tile))
-      tirx_map_set(self->arena, &self->answers, tile.ptr, tile.ptr);
+      tirx_map_set(self->arena, answers, tile.ptr, tile.ptr);
     --self->depth;
+    self->is_reduced = was_reduced;
   }
-  return tirx_map_get(&self->answers, tile.ptr) == tile.ptr;
+  return tirx_map_get(answers, tile.ptr) == tile.ptr;
 }
 
 bool tirx_may_outlast_iteration(tirx_arena *arena, MlirValue tile, MlirOperation user) {

@@ -11,6 +11,9 @@ from harness import kernel_text
 OPERANDS = {
     "invariant": "%a = arith.negf %rows : !rows\n%kept = arith.negf %carried : !rows",
     "carried": "%a = arith.negf %carried : !rows\n%kept = arith.negf %a : !rows",
+    "selected": "%never = arith.cmpi eq, %j, %n : index\n"
+    "%other = tile.load %x[%j, %c0] : !matrix -> !rows\n"
+    "%kept = arith.select %never, %other, %rows : !rows\n%a = arith.negf %kept : !rows",
     "changing": "%a = arith.negf %carried : !rows\n%kept = arith.mulf %a, %rows : !rows",
 }
 

@@ -18,7 +18,7 @@ from results import PTXAS, TIRX, TRITON, Outcome, Result
 import tirx
 from tirx import _native
 
-ROUNDS = 7
+ROUNDS = 15
 # Those of lib/emit/assembler.c, so that ptxas alone works as it does under tirx.
 TIRX_FLAGS = ("--verbose", "--generate-line-info", "--split-compile=8")
 

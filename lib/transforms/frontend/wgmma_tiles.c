@@ -181,8 +181,9 @@ static double epilogue_cycles(const tirx_target *target, const tirx_kernel *kern
   double chunks = elements / (double)(tirx_power_of_two_in(width, LINE) * target->mma_rows);
   double stores = (elements / costs.stored_elements + chunks * costs.chunk_cycles) *
                   self->result_bytes / ELEMENT_BYTES;
-  return stores / warpgroups +
-         elements * self->epilogue_instructions / tirx_rates_of(target)->fma_lanes;
+  // One warp keeps about half of its partition's lanes busy.
+  double work = 2 * elements * self->epilogue_instructions / tirx_rates_of(target)->fma_lanes;
+  return (stores + work) / warpgroups;
 }
 
 static double estimate_cycles(const tirx_target *target, const tirx_kernel *kernel,

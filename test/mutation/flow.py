@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import accumulate
 
 from mutants import Instruction
 
@@ -12,15 +13,22 @@ class Flow:
     def __init__(self, lines):
         parsed = (Instruction.parse(line, text) for line, text in enumerate(lines, 1))
         self.code = {instruction.line: instruction for instruction in parsed if instruction}
-        labels = {text[:-1]: line for line, text in enumerate(lines, 1) if text.startswith("$")}
+        # Each kernel has labels of its own.
+        kernels = [0, *accumulate(text.startswith("}") for text in lines)]
+        labels = {
+            (kernels[line], text[:-1]): line
+            for line, text in enumerate(lines, 1)
+            if text.startswith("$")
+        }
         self.successors, self.predecessors = defaultdict(list), defaultdict(list)
         for line in range(1, len(lines)):
             one = self.code.get(line, Instruction(line, "", "", []))
             branches = one.mnemonic in ("bra", "bra.uni")
             if one.guard or not (branches or one.mnemonic in ("ret", "exit")):
                 self.link(line, line + 1)
-            if branches and one.operands[0] in labels:  # The others close a wait's own loop.
-                self.link(line, labels[one.operands[0]])
+            # A branch to any other label closes a wait's own loop.
+            if branches and (target := labels.get((kernels[line], one.operands[0]))):
+                self.link(line, target)
 
     def link(self, first, second):
         self.successors[first].append(second)

@@ -256,9 +256,9 @@ bool gemm_run(const gemm *problem, const char *text, uint64_t seed, tirx_sim_rep
       {TIRX_SIM_LABEL_SHARED, "done", FULL + 48, 8},
       {TIRX_SIM_LABEL_SHARED, "drained", FULL + 56, 8},
       {TIRX_SIM_LABEL_TMEM, "accumulator", 0, 256}};
-  tirx_sim_launch launch = {
-      NULL,    {problem->ctas}, {384},  {cluster},     SHARED_BYTES, &parameters, sizeof parameters,
-      buffers, COUNT(buffers),  labels, COUNT(labels), seed};
+  tirx_sim_launch launch = {NULL,          {problem->ctas},   {384},   {cluster},      SHARED_BYTES,
+                            &parameters,   sizeof parameters, buffers, COUNT(buffers), labels,
+                            COUNT(labels), .seed = seed};
   return run_text(text, &launch, out_report);
 }
 

@@ -32,5 +32,5 @@ void tirx_rows_prefetch(tirx_run *run, MlirOperation launch) {
     TIRX_PUSH(run->arena, &chosen, *load);
   }
   TIRX_EACH (load, chosen)
-    tirx_set_integer(*load, "prefetch", distance / inputs);
+    tirx_set_integer(*load, "prefetch", distance / tirx_max(inputs, 1));
 }

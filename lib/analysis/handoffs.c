@@ -1,5 +1,6 @@
 #include "analysis/channels.h"
 #include "analysis/memory.h"
+#include "analysis/products.h"
 #include "analysis/replication.h"
 #include "analysis/schedule.h"
 
@@ -123,19 +124,14 @@ static bool lives_one_round(const tirx_handoff *handoff) {
              mlirOperationGetBlock(handoff->allocs.items[0]).ptr;
 }
 
-static bool is_all_of(MlirValue view, MlirValue buffer) {
-  while (tirx_is(tirx_definition(view), "tile.transpose"))
-    view = tirx_operand(tirx_definition(view), 0);
-  return tirx_same(view, buffer);
-}
-
 // Whether every round writes the whole buffer and then stores it, so that none needs the last.
 static bool is_staging(tirx_ops accessors, MlirValue buffer) {
   for (intptr_t i = 0; i < accessors.count; i += 2) {
     if (i + 1 == accessors.count)
       return false;
     MlirOperation write = accessors.items[i], store = accessors.items[i + 1];
-    if (!tirx_is(write, "tile.write") || !is_all_of(tirx_operand(write, 1), buffer) ||
+    if (!tirx_is(write, "tile.write") ||
+        !tirx_same(tirx_before_transposes(tirx_operand(write, 1)), buffer) ||
         tirx_agent_of(store) != TIRX_AGENT_STORER ||
         mlirOperationGetBlock(write).ptr != mlirOperationGetBlock(store).ptr)
       return false;

@@ -139,8 +139,13 @@ bool tirx_suits_tensor_cores(tirx_run *run, MlirOperation mma, const char **out_
   return !reason;
 }
 
+MlirValue tirx_before_transposes(MlirValue value) {
+  while (tirx_is(tirx_definition(value), "tile.transpose"))
+    value = tirx_operand(tirx_definition(value), 0);
+  return value;
+}
+
 MlirOperation tirx_load_of(MlirValue tile) {
-  while (tirx_is(tirx_definition(tile), "tile.transpose"))
-    tile = tirx_operand(tirx_definition(tile), 0);
-  return tirx_is(tirx_definition(tile), "tile.load") ? tirx_definition(tile) : (MlirOperation){0};
+  MlirOperation source = tirx_definition(tirx_before_transposes(tile));
+  return tirx_is(source, "tile.load") ? source : (MlirOperation){0};
 }

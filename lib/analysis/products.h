@@ -23,6 +23,8 @@ int64_t tirx_instruction_depth(MlirOperation mma);
 // flight.
 bool tirx_is_promoted(const tirx_target *target, MlirOperation mma);
 
+// The tile or buffer that this is a transpose of, or else itself.
+MlirValue tirx_before_transposes(MlirValue value);
 // The tile.load that an operand is, or is a transpose of; else null.
 MlirOperation tirx_load_of(MlirValue tile);
 // Whether the op is a tile.mma_into, or has one inside.

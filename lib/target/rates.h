@@ -17,6 +17,9 @@ enum {
   TIRX_CACHE_LINE_BYTES = 128,
 };
 
+// What cost models take a dynamic size to be.
+enum { TIRX_ASSUMED_EXTENT = 4096 };
+
 typedef struct {
   const char *card;
   double clock_hz;

@@ -5,13 +5,10 @@ from typing import ClassVar
 
 
 @dataclass(frozen=True)
-class Matmul:
-    work: ClassVar[str] = "matmul"
+class Product:
     m: int
     n: int
     k: int
-    element: str = "bf16"
-    transposed_b: bool = False
 
     def __str__(self) -> str:
         return f"{self.m}x{self.n}x{self.k}"
@@ -19,6 +16,13 @@ class Matmul:
     @property
     def operations(self) -> int:
         return 2 * self.m * self.n * self.k
+
+
+@dataclass(frozen=True)
+class Matmul(Product):
+    work: ClassVar[str] = "matmul"
+    element: str = "bf16"
+    transposed_b: bool = False
 
     def source(self) -> str:
         a = f"tensor<{self.m}x{self.k}x{self.element}>"
@@ -39,25 +43,15 @@ func.func @main(%a: {a}, %b: {b}) -> {c} {{
 
 
 @dataclass(frozen=True)
-class Fp8Matmul:
+class Fp8Matmul(Product):
     """Of e4m3, with B stored NxK and a scale for each operand. A `result` of f32 shows how exact
     the sums are, which rounding to bf16 hides."""
 
-    m: int
-    n: int
-    k: int
     result: str = "bf16"
 
     @property
     def work(self) -> str:
         return "fp8" if self.result == "bf16" else f"fp8 to {self.result}"
-
-    def __str__(self) -> str:
-        return f"{self.m}x{self.n}x{self.k}"
-
-    @property
-    def operations(self) -> int:
-        return 2 * self.m * self.n * self.k
 
     def source(self) -> str:
         a, b = (f"tensor<{rows}x{self.k}xf8E4M3FN>" for rows in (self.m, self.n))

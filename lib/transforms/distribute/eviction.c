@@ -9,7 +9,6 @@
 #include "target/rates.h"
 
 enum {
-  ASSUMED_EXTENT = 4096, // Of a dynamic size.
   // A kernel that writes about as much as it reads runs 2% slower with a hint on its loads.
   READS_FOR_EACH_WRITE = 8,
 };
@@ -18,8 +17,8 @@ static double likely_bytes(MlirValue global) {
   tirx_shape shape = tirx_shape_of(tirx_type(global));
   double bytes = (double)tirx_element_bytes(tirx_type(global));
   for (int d = 0; d < shape.rank; ++d)
-    bytes *=
-        (double)(mlirShapedTypeIsDynamicSize(shape.extents[d]) ? ASSUMED_EXTENT : shape.extents[d]);
+    bytes *= (double)(mlirShapedTypeIsDynamicSize(shape.extents[d]) ? TIRX_ASSUMED_EXTENT
+                                                                    : shape.extents[d]);
   return bytes;
 }
 

@@ -162,6 +162,8 @@ void tirx_kernel_choose_tiles(tirx_run *run, const tirx_tile_request *request, t
 void tirx_kernel_choose_vector_tiles(const tirx_target *target, tirx_kernel *kernel);
 // An axis's extent, or a guess at a dynamic one; at least 1.
 int64_t tirx_kernel_likely_extent(const tirx_kernel *kernel, int axis);
+// How many tiles, or clusters of them, cover the axis.
+double tirx_kernel_steps_along(const tirx_kernel *kernel, int axis);
 // How many tiles cover all the reduction axes, or all the parallel ones.
 double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions);
 // A factor for the estimated time of a contraction's tile: 1, or enough to rule it out if the

@@ -7,8 +7,6 @@
 #include <math.h>
 
 enum {
-  ASSUMED_EXTENT = 4096, // Of a dynamic size.
-
   // Rough costs on one SM. They only have to rank the candidates.
   MMA_COLUMNS_PER_CYCLE = 2, // Of one instruction, whose rows and depth the target gives.
   FMA_PER_CYCLE = 128,
@@ -37,7 +35,7 @@ enum {
 
 int64_t tirx_kernel_likely_extent(const tirx_kernel *kernel, int axis) {
   int64_t extent = kernel->axes[axis].extent;
-  return mlirShapedTypeIsDynamicSize(extent) ? ASSUMED_EXTENT : tirx_max(extent, 1);
+  return mlirShapedTypeIsDynamicSize(extent) ? TIRX_ASSUMED_EXTENT : tirx_max(extent, 1);
 }
 
 int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit) {
@@ -69,7 +67,7 @@ static int64_t depth_of_bytes(const tirx_kernel *kernel, int64_t bytes) {
   return depth;
 }
 
-static double steps_along(const tirx_kernel *kernel, int axis) {
+double tirx_kernel_steps_along(const tirx_kernel *kernel, int axis) {
   return ceil((double)tirx_kernel_likely_extent(kernel, axis) /
               (double)(kernel->axes[axis].tile * kernel->axes[axis].ctas));
 }
@@ -78,7 +76,7 @@ double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions) {
   double steps = 1;
   for (int axis = 0; axis < kernel->axis_count; ++axis)
     if (kernel->axes[axis].is_reduction == of_reductions)
-      steps *= steps_along(kernel, axis);
+      steps *= tirx_kernel_steps_along(kernel, axis);
   return steps;
 }
 
@@ -89,8 +87,9 @@ static bool can_split(const tirx_kernel *kernel) {
 }
 
 int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs) {
-  double steps = kernel->kind == TIRX_KERNEL_CONTRACTION ? steps_along(kernel, kernel->k)
-                                                         : tirx_kernel_count_steps(kernel, true);
+  double steps = kernel->kind == TIRX_KERNEL_CONTRACTION
+                     ? tirx_kernel_steps_along(kernel, kernel->k)
+                     : tirx_kernel_count_steps(kernel, true);
   double parts = floor(
       fmin((double)programs / tirx_kernel_count_steps(kernel, false), steps / MIN_PART_STEPS));
   return (int64_t)ceil(steps / ceil(steps / fmax(parts, 1)));
@@ -121,7 +120,7 @@ static int64_t tensor_memory_bytes(const tirx_target *target) {
 
 // The time of the whole contraction, with the tiles and parts that it has now.
 static double estimate_cycles(const tirx_target *target, const tirx_kernel *kernel) {
-  double parts = (double)kernel->parts, k_steps = steps_along(kernel, kernel->k);
+  double parts = (double)kernel->parts, k_steps = tirx_kernel_steps_along(kernel, kernel->k);
   double tiles = tirx_kernel_count_steps(kernel, false) * parts;
   double depth = tirx_kernel_count_steps(kernel, true) / k_steps * ceil(k_steps / parts) *
                  (double)kernel->axes[kernel->k].tile;
@@ -136,7 +135,7 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
   double bytes = (double)tirx_element_bytes(tirx_sum_operand_type(kernel->sums.items, 0));
   bool uses_tensor_memory = uses_tensor_cores(target, kernel) && target->mma == TIRX_MMA_TCGEN05;
   // Each CTA of a pair loads half of B.
-  bool is_paired = uses_tensor_memory && steps_along(kernel, kernel->m) > 1 &&
+  bool is_paired = uses_tensor_memory && tirx_kernel_steps_along(kernel, kernel->m) > 1 &&
                    fmod(n, TIRX_PAIR_COLUMN_UNIT) == 0;
   double load = (m + products * n / (is_paired ? 2 : 1)) * bytes / LOAD_BYTES_PER_CYCLE;
   // Loads overlap the arithmetic, but count in full: they take their share of power and of L2.
@@ -214,12 +213,12 @@ static void search_tiles(const tirx_target *target, int64_t consumers, int64_t p
       trial.axes[trial.m].tile = tirx_round_up(rows[i], row_unit);
       trial.axes[trial.n].tile = columns[j];
       trial.parts = parts ? parts : tirx_kernel_parts_for(&trial, target->sm_count);
-      if (is_candidate(target, &trial))
-        tirx_note_alternative(&trial, estimate_cycles(target, &trial));
+      bool is_weighed = is_candidate(target, &trial);
+      double cycles = is_weighed ? estimate_cycles(target, &trial) : INFINITY;
+      if (is_weighed)
+        tirx_note_alternative(&trial, cycles);
       // Where none is a candidate, the last and smallest stays.
-      if (!is_candidate(target, best) ||
-          (is_candidate(target, &trial) &&
-           estimate_cycles(target, &trial) < estimate_cycles(target, best)))
+      if (!is_candidate(target, best) || cycles < estimate_cycles(target, best))
         *best = trial;
     }
 }
@@ -231,10 +230,10 @@ static void orient(const tirx_target *target, tirx_kernel *kernel) {
   kernel->is_swapped = uses_tensor_cores(target, kernel) && m % target->mma_rows &&
                        m % SWAPPED_ROW_UNIT == 0 && m <= TIRX_MMA_MAX_COLUMNS &&
                        n % (target->mma_rows * tirx_max(kernel->request.consumers, 1)) == 0;
-  kernel->tiled_count = 3;
-  kernel->tiled[0] = kernel->is_swapped ? kernel->n : kernel->m;
-  kernel->tiled[1] = kernel->k;
-  kernel->tiled[2] = kernel->is_swapped ? kernel->m : kernel->n;
+  if (kernel->is_swapped) {
+    kernel->tiled[0] = kernel->n;
+    kernel->tiled[2] = kernel->m;
+  }
 }
 
 static int64_t fma_depth(const tirx_kernel *kernel) {
@@ -266,7 +265,8 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
   kernel->axes[kernel->k].tile = uses_tensor_cores(target, kernel)
                                      ? tirx_max(depth, depth_of_bytes(kernel, TIRX_MMA_DEPTH_BYTES))
                                      : fma_depth(kernel);
-  kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile = ASSUMED_EXTENT; // No candidate.
+  kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile =
+      TIRX_ASSUMED_EXTENT; // No candidate.
   if (tirx_search_wgmma_tiles(target, kernel->parts, kernel)) {
     if (request->parts <= 0 && can_split(kernel))
       tirx_search_wgmma_tiles(target, 0, kernel);

@@ -30,7 +30,17 @@ static const struct {
   double shallow_ring;           // Slows steps if four slots and a store's do not fit.
   double shortest_step;          // A ring of slots is to cover the latency of memory.
   double chunk_cycles, turn_cycles, launch_cycles, partial_bytes;
-} costs = {144, 81, 0.15, 0.19, 39, 1.015, 220, 73, 160, 3500, 12};
+} costs = {.shared_bytes = 144,
+           .l2_bytes = 81,
+           .cycles_per_line = 0.15,
+           .idle_sm_gain = 0.19,
+           .stored_elements = 39,
+           .shallow_ring = 1.015,
+           .shortest_step = 220,
+           .chunk_cycles = 73,
+           .turn_cycles = 160,
+           .launch_cycles = 3500,
+           .partial_bytes = 12};
 
 typedef struct {
   bool is_k_major, straddles_lines;
@@ -141,15 +151,12 @@ static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel,
          (tile.b.is_k_major || width % LINE == 0);
 }
 
-static double tiles_along(const tirx_kernel *kernel, int axis) {
-  return ceil((double)tirx_kernel_likely_extent(kernel, axis) / (double)kernel->axes[axis].tile);
-}
-
 // The time to read each operand once from memory.
 static double memory_cycles(const tirx_target *target, const tirx_kernel *kernel) {
   const tirx_rates *rates = tirx_rates_of(target);
-  double batch = tirx_kernel_count_steps(kernel, false) / tiles_along(kernel, kernel->m) /
-                 tiles_along(kernel, kernel->n);
+  double batch = tirx_kernel_count_steps(kernel, false) /
+                 tirx_kernel_steps_along(kernel, kernel->m) /
+                 tirx_kernel_steps_along(kernel, kernel->n);
   double lines = (double)(tirx_kernel_likely_extent(kernel, kernel->m) +
                           tirx_kernel_likely_extent(kernel, kernel->n) * kernel->sums.count);
   return batch * lines * tirx_kernel_count_steps(kernel, true) * TIRX_CACHE_LINE_BYTES *
@@ -190,7 +197,8 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
                               const problem *self) {
   product tile = product_of(target, kernel, self);
   double parts = (double)kernel->parts, tiles = tirx_kernel_count_steps(kernel, false) * parts;
-  double row_tiles = tiles_along(kernel, tile.row_axis), k_steps = tiles_along(kernel, kernel->k);
+  double row_tiles = tirx_kernel_steps_along(kernel, tile.row_axis),
+         k_steps = tirx_kernel_steps_along(kernel, kernel->k);
   bool is_paired = !mlirShapedTypeIsDynamicSize(kernel->axes[tile.row_axis].extent) &&
                    tirx_multicast_pays(target, row_tiles, tiles / row_tiles,
                                        tile.a.straddles_lines || tile.b.straddles_lines);

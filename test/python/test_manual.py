@@ -15,6 +15,18 @@ def test_every_block_is_run_or_is_an_excerpt_or_output(page):
             manual.check_excerpt(block)
 
 
+def test_every_page_uses_only_what_dev_help_lists(tmp_path):
+    commands = [
+        line
+        for page in PAGES
+        for block in blocks_of(page)
+        for line in block.text.splitlines()
+        if line.startswith("./dev ")
+    ]
+    assert commands
+    manual.run([Block("sh", 0, "\n".join(["set -x", *commands]))], tmp_path)
+
+
 def test_the_readme(tmp_path):
     manual.run([block for block in blocks_of(PAGES[0]) if block.runs_anywhere], tmp_path)
 

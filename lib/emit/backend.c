@@ -235,6 +235,7 @@ static void start(backend *job, const char *arch) {
     return;
   job->context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(job->context, forward_diagnostic, job);
+  LLVMContextSetDiscardValueNames(job->context, job->as_ptx);
   job->is_cut_short = !tirx_guard(translate_and_link, job, &job->reason);
   if (job->failed || job->is_cut_short)
     return;

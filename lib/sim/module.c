@@ -212,8 +212,6 @@ void tirx_sim_module_destroy(tirx_sim_module *module) {
   free(module);
 }
 
-const char *tirx_sim_module_target(const tirx_sim_module *module) { return module->target; }
-
 size_t tirx_sim_module_kernel_count(const tirx_sim_module *module) { return module->kernel_count; }
 
 const tirx_sim_kernel *tirx_sim_module_kernel(const tirx_sim_module *module, size_t index) {

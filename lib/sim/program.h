@@ -42,7 +42,8 @@ typedef struct sim_operand {
   uint8_t literal; // of an immediate: SIM_F32 or SIM_F64 if it was written as a float
   bool negated : 1;
   bool written : 1;
-  bool in_frame : 1; // the address of a function's parameter, which lives in local memory
+  bool is_unsigned : 1; // of an integer in a constant expression (PTX ISA 4.5.5)
+  bool in_frame : 1;    // the address of a function's parameter, which lives in local memory
   union {
     uint32_t index;
     uint32_t count;
@@ -150,7 +151,7 @@ typedef struct {
 struct tirx_sim_module {
   sim_heap heap;
   const char *name, *target;
-  uint32_t architecture; // 90 or 100
+  uint32_t architecture; // the number in `target`
   sim_kernel *kernels;
   uint32_t kernel_count;
   sim_variable *variables;

@@ -75,8 +75,7 @@ tirx_sim_module *tirx_sim_module_parse(const char *text, size_t size, const char
                                        tirx_sim_report *out_report);
 void tirx_sim_module_destroy(tirx_sim_module *module);
 
-// The strings and kernels below live as long as the module.
-const char *tirx_sim_module_target(const tirx_sim_module *module); // "sm_90a"
+// The kernels and their strings live as long as the module.
 size_t tirx_sim_module_kernel_count(const tirx_sim_module *module);
 const tirx_sim_kernel *tirx_sim_module_kernel(const tirx_sim_module *module, size_t index);
 

@@ -13,7 +13,7 @@ static sim_step_kind kind_of(const sim_instruction *instruction) {
     const char *words;
     sim_step_kind kind;
   } kinds[] = {
-      {"mov|selp|slct|cvta|mapa|cvt|setp|set|testp|add|addc|sub|subc|mul|mad|madc|mul24|mad24|div|"
+      {"mov|selp|cvta|mapa|cvt|setp|set|testp|add|addc|sub|subc|mul|mad|madc|mul24|mad24|div|"
        "rem|abs|neg|min|max|and|or|xor|not|cnot|lop3|shl|shr|shf|bfe|bfi|bfind|brev|clz|popc|prmt|"
        "bmsk|szext|fma|rcp|sqrt|rsqrt|ex2|lg2|copysign",
        SIM_STEP_COMPUTE},

@@ -123,6 +123,7 @@ static sim_operand parse_number(sim_parser *parser) {
     } else {
       valid = read_digits(at, last, *at == '0' ? 8 : 10, &result.value);
     }
+    result.is_unsigned = last != end || result.value > INT64_MAX;
   }
   if (!valid)
     sim_parse_error(parser, token, TIRX_SIM_SYNTAX, "'%.60s' is not a number of at most 64 bits",
@@ -143,6 +144,7 @@ static sim_operand parse_unary(sim_parser *parser) {
   } else if (sim_accept(parser, "~")) {
     result = parse_unary(parser);
     result.value = ~result.value;
+    result.is_unsigned = true;
   } else if (sim_accept(parser, "+")) {
     result = parse_unary(parser);
   } else if (sim_accept(parser, "WARP_SZ")) {
@@ -166,7 +168,7 @@ static int precedence(const sim_token *token) {
   return 0;
 }
 
-static uint64_t apply(char mark, uint64_t a, uint64_t b) {
+static uint64_t apply(char mark, uint64_t a, uint64_t b, bool is_unsigned) {
   switch (mark) {
   case '|':
     return a | b;
@@ -177,7 +179,7 @@ static uint64_t apply(char mark, uint64_t a, uint64_t b) {
   case '<':
     return a << (b & 63);
   case '>':
-    return (uint64_t)((int64_t)a >> (b & 63));
+    return is_unsigned ? a >> (b & 63) : (uint64_t)((int64_t)a >> (b & 63));
   case '+':
     return a + b;
   case '-':
@@ -185,7 +187,7 @@ static uint64_t apply(char mark, uint64_t a, uint64_t b) {
   case '*':
     return a * b;
   default:
-    return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+    return is_unsigned ? a / b : b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
   }
 }
 
@@ -199,7 +201,8 @@ static sim_operand parse_binary(sim_parser *parser, int lowest) {
                       "arithmetic on floating-point constants is not modelled");
     if (*mark->text == '/' && !right.value)
       sim_parse_error(parser, mark, TIRX_SIM_SYNTAX, "division by zero");
-    left.value = apply(*mark->text, left.value, right.value);
+    left.is_unsigned |= right.is_unsigned && !strchr("<>", *mark->text);
+    left.value = apply(*mark->text, left.value, right.value, left.is_unsigned);
   }
   return left;
 }

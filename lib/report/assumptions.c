@@ -78,6 +78,12 @@ static const char *place_buffer(tirx_arena *arena, const tirx_parameter *paramet
                                           parameter->name, TIRX_BUFFER_SHIFT);
 }
 
+// As in MLIR, a signless integer also takes the unsigned values of its width.
+static bool fits(tirx_element_type element, int64_t number) {
+  size_t bits = element == TIRX_ELEMENT_I1 ? 1 : 8 * tirx_element_size(element);
+  return bits == 64 || !(number >> bits);
+}
+
 static const char *assume_argument(tirx_arena *arena, const tirx_parameter *parameter,
                                    int64_t guess, tirx_reported_argument *argument,
                                    tirx_assumed_call *call, tirx_view *out_view) {
@@ -92,6 +98,9 @@ static const char *assume_argument(tirx_arena *arena, const tirx_parameter *para
                ? tirx_arena_format(arena, "'%s' needs a number from 0 up", argument->name)
                : tirx_arena_format(arena, "'%s' needs a shape like %s", argument->name,
                                    tirx_shape_format(count, parameter->sizes).text);
+  if (argument->value && parameter->is_scalar && !fits(parameter->element, *numbers))
+    return tirx_arena_format(arena, "for '%s', %" PRId64 " is not a value of %s", argument->name,
+                             *numbers, tirx_element_name(parameter->element));
   for (int d = 0; d < count && !argument->value && !is_float; ++d) {
     bool is_free = parameter->is_scalar || parameter->sizes[d] == TIRX_DYNAMIC_EXTENT;
     bool is_narrow = parameter->is_scalar && tirx_element_size(parameter->element) < sizeof(int);

@@ -34,6 +34,11 @@ static tirx_kernel_reports list_kernels(tirx_arena *arena, const tirx_report_inp
 static void add_launch(tirx_arena *arena, const tirx_report_inputs *inputs, tirx_assumed_call *call,
                        const tirx_plan_statement *launch, tirx_kernel_report kernel,
                        tirx_report *report) {
+  // Each launch of a kernel counts its own rounds.
+  const tirx_kernel_report shared = kernel;
+  memset(&kernel.handoffs, 0, sizeof kernel.handoffs);
+  TIRX_EACH (handoff, shared.handoffs)
+    TIRX_PUSH(arena, &kernel.handoffs, *handoff);
   kernel.ctas = 1;
   for (int axis = 0; axis < 3; ++axis)
     kernel.ctas *= call->slots[launch->operands[axis]].value;

@@ -52,7 +52,8 @@ tirx_lines tirx_source_lines(tirx_sources *sources, const char *name) {
   return file.lines;
 }
 
-const char *tirx_source_text(tirx_sources *sources, tirx_source_line place) {
+// Without its indentation. NULL if the file is not text or cannot be read, or has no such line.
+static const char *source_text(tirx_sources *sources, tirx_source_line place) {
   tirx_lines lines = place.file ? tirx_source_lines(sources, place.file) : (tirx_lines){0};
   if (place.line < 1 || place.line > lines.count)
     return NULL;
@@ -62,7 +63,7 @@ const char *tirx_source_text(tirx_sources *sources, tirx_source_line place) {
 const char *tirx_quote_source(tirx_sources *sources, tirx_source_line place) {
   if (!place.file)
     return "(no source line)";
-  const char *text = tirx_source_text(sources, place), *slash = strrchr(place.file, '/');
+  const char *text = source_text(sources, place), *slash = strrchr(place.file, '/');
   int length = text ? (int)strnlen(text, MAX_QUOTED_BYTES) : 0;
   while (length && (text[length] & 0xc0) == 0x80) // inside a character of UTF-8
     --length;

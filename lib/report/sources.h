@@ -26,8 +26,6 @@ tirx_lines tirx_split_lines(tirx_arena *arena, const char *text, size_t size);
 bool tirx_same_file_name(const char *left, const char *right);
 // None if the file is not text or cannot be read.
 tirx_lines tirx_source_lines(tirx_sources *sources, const char *name);
-// Without its indentation. NULL if the file is not text or cannot be read, or has no such line.
-const char *tirx_source_text(tirx_sources *sources, tirx_source_line place);
 // "name:line  text" for a listing: without the folder or control characters, and cut if long.
 const char *tirx_quote_source(tirx_sources *sources, tirx_source_line place);
 

@@ -181,6 +181,32 @@ def test_bad_assumptions_are_refused(tirx, assumed, message):
     assert f"error: --assume: {message}" in done.stderr
 
 
+def test_an_assumed_scalar_must_fit_its_type(tirx):
+    source = "func.func @count(%narrow: i8, %flag: i1) { return }"
+    assert report(tirx, source, "--assume=arg0=255,arg1=1")["arguments"][0]["value"] == "255"
+    for assumed, message in [("arg0=256", "256 is not a value of i8"), ("arg1=2", "of i1")]:
+        assert message in emit(tirx, source, "report", f"--assume={assumed}").stderr
+
+
+def test_launches_of_one_kernel_have_their_own_rounds(tirx):
+    call = "linalg.matmul ins(%a{0}, %b{0} : !a, !b) outs(%c{0} : !c) -> !c"
+    source = f"""
+    !a = tensor<128x?xf16>
+    !b = tensor<?x128xf16>
+    !c = tensor<128x128xf32>
+    func.func @two(%a0: !a, %b0: !b, %c0: !c, %a1: !a, %b1: !b, %c1: !c) -> (!c, !c) {{
+      %d0 = {call.format(0)}
+      %d1 = {call.format(1)}
+      return %d0, %d1 : !c, !c
+    }}"""
+    flags = ["--assume=arg0=128x128,arg1=128x128,arg3=128x512,arg4=512x128"]
+    first, second = report(tirx, source, *flags, "--schedule=tile=128x128x64")["kernels"][:2]
+    assert first["name"] == second["name"]
+    for kernel, depth in ((first, 128), (second, 512)):
+        loads = [ring for ring in kernel["handoffs"] if "tma" in ring["producer"]]
+        assert {ring["rounds"] for ring in loads} == {depth // 64}
+
+
 def test_assumptions_need_a_report(tirx):
     assert "--assume changes only reports" in emit(tirx, MATMUL, "ptx", "--assume=sms=1").stderr
 

@@ -151,3 +151,13 @@ def test_a_kernel_for_the_hardware_is_refused(tirx, tmp_path):
     assert re.search(
         r"flash_attention_4.mlir:\d+:\d+: error: .* no meaning in float64", done.stderr
     )
+
+
+def test_the_reference_sees_an_input_whose_elements_share_an_address(tirx, tmp_path):
+    source = """
+    func.func @negate(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %y = arith.negf %x : tensor<8xf32>
+      return %y : tensor<8xf32>
+    }"""
+    done = accuracy(tirx, source, normal("f32", (8,)), tmp_path, "--view=arg0=strides=0")
+    assert "against float64: relative error 0\n" in done.stdout, done.stdout + done.stderr

@@ -359,3 +359,61 @@ def test_random_arguments_are_normal_and_follow_the_seed():
 )
 def test_wrong_flags_are_explained(flags, message):
     assert message in fails(SCALE, *flags)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--block=2048"], "kernel copy_bytes block [2048 1 1]"),
+        (["--block=1", "--buffer=x=f32:4", "--buffer=x=i8:4"], "buffer %x i8 [4]"),
+    ],
+)
+def test_a_wrong_launch_from_flags_says_where_its_plan_is(flags, message):
+    flags = [KERNELS, "--kernel=copy_bytes", "--grid=1", *flags]
+    refusal = fails(*flags)
+    assert "--kernel and its flags (--print-plan shows their plan): launch plan, line" in refusal
+    line = int(refusal.split("line ")[1].split(":")[0])
+    assert succeeds(*flags, "--print-plan").splitlines()[line - 1].startswith(message)
+
+
+def test_tolerated_findings_of_every_kernel_are_shown():
+    Path("two.plan").write_text("""tirx-plan 1
+        target sm_90a
+        entry two_copies
+        kernel copy_bytes block [32 1 1] cluster [1 1 1] shared 0
+        result %y i8 [4]
+        %unwritten = workspace 4
+        %between = workspace 4
+        launch copy_bytes grid [1 1 1] parameters [b64 %unwritten b64 %between b64 4 b64 0]
+        launch copy_bytes grid [1 1 1] parameters [b64 %between b64 %y.address b64 4 b64 0]
+    """)
+    process = launch(KERNELS, "--plan=two.plan", "--tolerate=uninitialized")
+    assert process.returncode == 0, process.stderr
+    assert process.stderr.count("tolerated: uninitialized: ") == 1
+
+
+def test_outputs_may_have_long_names_and_be_links_to_nothing_yet():
+    long_name = "y" * 251 + ".npy"
+    Path("link.npy").symlink_to("target.npy")
+    for name in (long_name, "link.npy"):
+        succeeds(*copy_flags("f32", (4,)), "--output", name)
+    assert Path("link.npy").is_symlink()
+    np.testing.assert_array_equal(np.load("target.npy"), np.load(long_name))
+    assert sorted(os.listdir()) == ["link.npy", "target.npy", long_name]
+
+
+@pytest.mark.parametrize("flag", ["--print-plan", "--shape=x=1x1"])
+def test_an_answer_that_cannot_be_printed_is_a_failure(flag):
+    with open("/dev/full", "w") as full:
+        command = [BUILD / "bin/tirx-run", SCALE, flag]
+        process = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert process.returncode == 1
+    assert "cannot write the standard output" in process.stderr
+
+
+def test_a_reader_may_stop_early():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        command = [BUILD / "bin/tirx-run", SCALE, "--print-plan"]
+        assert subprocess.run(command, stdout=pipe).returncode == 0

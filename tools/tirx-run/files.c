@@ -2,13 +2,12 @@
 
 #include "npy.h"
 #include "runtime/error.h"
+#include "tools/common/staged_file.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static tirx_error *system_error(const char *action, const char *path) {
   return tirx_error_format("cannot %s '%s': %s", action, path, strerror(errno));
@@ -64,34 +63,8 @@ tirx_error *tirx_file_read_array(const char *path, tirx_element_type opaque_elem
   return tirx_error_within(error, "cannot read '%s'", path);
 }
 
-typedef struct staged_file {
-  char destination[PATH_MAX];
-  char temporary[PATH_MAX + 16]; ///< empty if there is nothing to rename
-} staged_file;
-
-static FILE *open_staged(const char *path, staged_file *staged) {
-  struct stat status;
-  bool exists = stat(path, &status) == 0;
-  if (exists && !S_ISREG(status.st_mode))
-    return fopen(path, "wb"); // a pipe or a device, which renaming would replace
-  if (exists && access(path, W_OK) != 0)
-    return NULL;
-  if (!exists || !realpath(path, staged->destination))
-    snprintf(staged->destination, sizeof staged->destination, "%s", path);
-  snprintf(staged->temporary, sizeof staged->temporary, "%s.XXXXXX", staged->destination);
-  int descriptor = mkstemp(staged->temporary);
-  if (descriptor < 0) {
-    staged->temporary[0] = '\0';
-    return NULL;
-  }
-  mode_t mask = umask(0);
-  umask(mask);
-  fchmod(descriptor, exists ? status.st_mode & 0777 : 0666 & ~mask);
-  return fdopen(descriptor, "wb");
-}
-
 static tirx_error *stage_array(const char *path, const tirx_array *array, staged_file *staged) {
-  FILE *file = open_staged(path, staged);
+  FILE *file = staged_file_open(path, staged);
   if (!file)
     return system_error("write", path);
   tirx_npy_write(array, file);
@@ -107,14 +80,9 @@ tirx_error *tirx_file_write_arrays(const char *const *paths, const tirx_array *c
   tirx_error *error = NULL;
   for (size_t index = 0; !error && index < count; ++index)
     error = stage_array(paths[index], arrays[index], &staged[index]);
-  for (size_t index = 0; index < count; ++index) {
-    if (!staged[index].temporary[0])
-      continue;
-    if (!error && rename(staged[index].temporary, staged[index].destination) != 0)
+  for (size_t index = 0; index < count; ++index)
+    if (!staged_file_finish(&staged[index], !error) && !error)
       error = system_error("write", paths[index]);
-    if (error)
-      unlink(staged[index].temporary);
-  }
   free(staged);
   return error;
 }

@@ -33,11 +33,14 @@ static tirx_error *measure(tirx_guarded_buffer *buffer) {
   return NULL;
 }
 
-static void place_elements(const tirx_guarded_buffer *buffer, char *first_element) {
-  if (buffer->is_poisoned)
+static void place_elements(tirx_guarded_buffer *buffer, char *first_element) {
+  if (buffer->is_poisoned) {
     tirx_array_mark(&buffer->array, first_element, buffer->strides, POISON);
-  else
-    tirx_array_scatter(&buffer->array, first_element, buffer->strides);
+    return;
+  }
+  tirx_array_scatter(&buffer->array, first_element, buffer->strides);
+  // Elements that share an address keep the last value, and --accuracy must see the same.
+  tirx_array_gather(&buffer->array, first_element, buffer->strides);
 }
 
 static tirx_error *upload_image(tirx_guarded_buffer *buffer, tirx_device *device, size_t size) {

@@ -23,6 +23,9 @@ bool tirx_run_is_device_code(const char *path, const char *bytes, size_t size) {
   const char *extension = strrchr(path, '.');
   if (extension && (strcmp(extension, ".ptx") == 0 || strcmp(extension, ".cubin") == 0))
     return true;
+  // MLIR's bytecode stores "tile.target" and "sm_90a" side by side, which reads as PTX's directive.
+  if (size >= 4 && memcmp(bytes, "ML\xefR", 4) == 0)
+    return false;
   return tirx_image_is_cubin(bytes, size) ||
          (tirx_image_find_ptx_target(bytes, size, sizeof target, target) &&
           strncmp(target, "sm_", 3) == 0);
@@ -159,6 +162,14 @@ static tirx_error *check_program(const tirx_run_options *options, const tirx_pro
   return NULL;
 }
 
+/// The user has not seen this plan, whose lines its errors name.
+static tirx_error *check_foreign_plan(text plan) {
+  tirx_plan *parsed = NULL;
+  tirx_error *error = tirx_plan_parse(plan.bytes, plan.size, &parsed);
+  tirx_plan_destroy(parsed);
+  return tirx_error_within(error, "--kernel and its flags (--print-plan shows their plan)");
+}
+
 static tirx_error *load_program(const tirx_run_options *options, const char *gpu_arch,
                                 tirx_sites *sites, tirx_program **out_program) {
   text image = {0};
@@ -167,6 +178,8 @@ static tirx_error *load_program(const tirx_run_options *options, const char *gpu
   tirx_error *error = read_image(options, gpu_arch, sites, &image, &was_compiled);
   if (!error)
     error = read_plan(options, image, &plan);
+  if (!error && tirx_foreign_is_requested(options))
+    error = check_foreign_plan(plan);
   if (!error)
     error =
         tirx_program_create_with_plan(image.bytes, image.size, plan.bytes, plan.size, out_program);

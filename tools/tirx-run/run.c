@@ -15,6 +15,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 typedef struct run {
   tirx_run_options options;
@@ -32,9 +33,17 @@ static void print_launch(const tirx_plan_kernel *kernel, const uint32_t grid[3])
          kernel->shared_bytes);
 }
 
+/// Of the last kernel, whose findings the next one replaces.
+static void print_tolerated(const run *run) {
+  const tirx_device *device = run->loaded.device;
+  if (run->options.tolerate && tirx_simulator_tolerated_findings(device))
+    fprintf(stderr, "tirx-run: tolerated: %s\n", tirx_simulator_tolerated_findings(device));
+}
+
 static void observe_launch(const tirx_plan_kernel *kernel, const uint32_t grid[3],
                            void **parameters, void *user_data) {
   run *run = user_data;
+  print_tolerated(run);
   if (run->options.verbose)
     print_launch(kernel, grid);
   if (run->options.trace)
@@ -117,8 +126,7 @@ static tirx_error *launch(run *run) {
   TIRX_RETURN_IF_ERROR(
       tirx_executable_launch_observed(run->executable, &run->operands.call, observe_launch, run));
   TIRX_RETURN_IF_ERROR(tirx_device_synchronize(device, NULL));
-  if (run->options.tolerate && tirx_simulator_tolerated_findings(device))
-    fprintf(stderr, "tirx-run: tolerated: %s\n", tirx_simulator_tolerated_findings(device));
+  print_tolerated(run);
   if (run->options.trace)
     TIRX_RETURN_IF_ERROR(tirx_run_trace_write(&run->trace, device, run->options.trace));
   return tirx_run_operands_download(&run->operands);
@@ -170,11 +178,21 @@ static tirx_error *dispatch(run *run) {
   return NULL;
 }
 
+/// A pipe fails only when its reader has seen enough, as `head` does.
+static bool is_printout_lost(void) {
+  struct stat status;
+  return (fflush(stdout) != 0 || ferror(stdout)) &&
+         !(fstat(fileno(stdout), &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
 int tirx_run_command(int count, char **arguments) {
   run run = {0};
   tirx_error *error = tirx_run_options_parse(count, arguments, &run.options);
   if (!error)
     error = dispatch(&run);
+  // Without --output, what is printed is the whole answer.
+  if (!error && !run.options.outputs.count && is_printout_lost())
+    error = tirx_error_format("cannot write the standard output");
   int status = error ? EXIT_FAILURE : EXIT_SUCCESS;
   if (error)
     fprintf(stderr, "tirx-run: error: %s\n", tirx_error_message(error));

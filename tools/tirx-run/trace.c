@@ -1,6 +1,7 @@
 #include "trace.h"
 
 #include "runtime/error.h"
+#include "tools/common/staged_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -35,15 +36,15 @@ void tirx_run_trace_prepare(tirx_run_trace *trace, tirx_device *device,
 }
 
 static tirx_error *write_file(tirx_timeline *timeline, const char *path) {
-  FILE *file = fopen(path, "w");
-  if (file && !tirx_timeline_write(timeline, file)) {
-    fclose(file);
-    return tirx_error_out_of_memory();
-  }
-  bool has_failed = !file || ferror(file);
-  if ((file && fclose(file) != 0) || has_failed)
-    return tirx_error_format("cannot write '%s': %s", path, strerror(errno));
-  return NULL;
+  staged_file staged;
+  FILE *file = staged_file_open(path, &staged);
+  bool lacks_memory = file && !tirx_timeline_write(timeline, file);
+  bool is_written = file && !lacks_memory && !ferror(file);
+  is_written &= file && fclose(file) == 0;
+  if (staged_file_finish(&staged, is_written))
+    return NULL;
+  return lacks_memory ? tirx_error_out_of_memory()
+                      : tirx_error_format("cannot write '%s': %s", path, strerror(errno));
 }
 
 tirx_error *tirx_run_trace_write(tirx_run_trace *trace, tirx_device *device, const char *path) {

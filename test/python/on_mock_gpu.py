@@ -1,7 +1,9 @@
 """The GPU's paths. test_mock_gpu.py runs this file in a process that has the mock driver."""
 
 import gc
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from mock_gpu import Array, FastArray, current_streams, state
 from samples import TWO_RESULTS, make_axpy, matmul_source
 
 import tirx
+from tirx import _compiler
+from tirx.tuning import Trial
 
 both_paths = pytest.mark.parametrize("kind", [Array, FastArray])
 X = np.arange(1000, dtype=np.float32)
@@ -157,3 +161,28 @@ def test_the_tuner_takes_the_fastest_and_writes_once():
     before = state.launches
     tirx.autotune(make_axpy(), candidates, progress=False)(2.0, x, y)
     assert state.launches == before + 1
+
+
+def test_a_stored_tuning_record_opens_whole(monkeypatch, tmp_path):
+    """Commit 2fa7933 wrote it, under this stand-in for the build id. Never write it again."""
+    stored = shutil.copytree(Path(__file__).with_name("stored_tuning"), tmp_path / "stored")
+    monkeypatch.setenv("TIRX_CACHE_DIR", str(stored))
+    monkeypatch.setattr(_compiler, "identity", lambda: "one compiler")
+    schedules = ["vector=8x16", "colour=red", {"vector": (2, 4)}]
+    tuned = tirx.autotune(
+        tirx.compile(stored / "doubled.mlir"), [{"schedule": each} for each in schedules]
+    )
+    x, before = FastArray.of(X[:300]), state.launches
+    np.testing.assert_array_equal(tuned(x).host, 2 * X[:300])
+    assert state.launches == before + 1
+    assert tuned.specialize(x).options["schedule"] == "vector=2x4"
+    refusal = (
+        "error: unknown key in --schedule: 'colour=red'; use tile, vector, consumers, stages, "
+        "copy, warp-specialize, cluster, cta-group, scheduler, lazy-rescale, polynomial-exp, "
+        "split-k or tf32"
+    )
+    assert tuned.trials(x) == [
+        Trial("schedule=vector=8x16", None, 615.9999966621399, False),
+        Trial("schedule=colour=red", refusal, None, False),
+        Trial("schedule={'vector': (2, 4)}", None, 128.00000607967377, True),
+    ]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tirx import _launch, _runtime
+from tirx import _arrays, _launch, _runtime
 from tirx._arrays import DTYPE_NAMES, Array
 from tirx._runtime import ELEMENT_SIZES, Device, Executable, View
 
@@ -84,15 +84,15 @@ def _download(array: Array) -> NDArray[np.uint8]:
     return memory
 
 
-def output_of(array: Array) -> Output:
+def output_of(value: object) -> Output:
+    """Of what a reference returned. NumPy gives scalars for full sums, and views for flips."""
+    is_numpy = isinstance(value, np.ndarray | np.generic)
+    array = _arrays.read(np.array(value, order="C") if is_numpy else value)
+    if not isinstance(array, Array):
+        raise TypeError(f"the reference must return arrays, not {type(value).__name__}")
     if min(array.strides, default=0) < 0:
-        raise ValueError("expected an array without negative strides")
+        raise ValueError("the reference must return arrays without negative strides")
     return Output.of(_download(array), array.view)
-
-
-def to_numpy(array: Array) -> NDArray[Any]:
-    output = output_of(array)
-    return _decode(output.bits, output.element)
 
 
 def _relative_error(actual: Output, expected: Output) -> float:

@@ -8,10 +8,10 @@ import random
 import statistics
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from tirx import _arrays, _cache, _compiler, _driver
+from tirx import _cache, _compiler, _driver
 from tirx._arrays import Array
 from tirx._runtime import Device, Executable
 from tirx.errors import ArgumentError, CompileError, CompileWarning, Error
@@ -50,8 +50,6 @@ class Tuned(Launchable):
     ) -> None:
         tuned = {name for candidate in candidates or [] for name in candidate} - {"schedule"}
         constants = {p.name: p.default for p in target.parameters if p.kind == "constant"}
-        if candidates is not None and not candidates:
-            raise ValueError("autotune needs at least one candidate")
         for name in sorted(tuned):
             if name not in constants:
                 raise ArgumentError(f"'{name}' is not 'schedule' or a constant of '{target.name}'")
@@ -63,7 +61,7 @@ class Tuned(Launchable):
             if parameter.name not in tuned
         ]
         super().__init__(target.name, parameters, target.options)
-        self._target, self._candidates = target, candidates and [dict(each) for each in candidates]
+        self._target, self._candidates = target, candidates
         self._reference, self._tolerance, self._progress = reference, tolerance, progress
         self._choices: dict[object, tuple[Program, list[Trial]]] = {}
         self._variant = functools.cache(self._make_variant)
@@ -234,13 +232,8 @@ class Tuned(Launchable):
         from tirx import _trials
 
         returned = reference(*(v.value if isinstance(v, Array) else v for v in values))
-        expected = []
-        for each in returned if isinstance(returned, tuple | list) else [returned]:
-            array = _arrays.read(each)
-            if not isinstance(array, Array):
-                raise TypeError(f"the reference must return arrays, not {type(each).__name__}")
-            expected.append(_trials.output_of(array))
-        return expected
+        arrays = returned if isinstance(returned, tuple | list) else [returned]
+        return list(map(_trials.output_of, arrays))
 
     def _judge(self, groups: list[list[int]], trials: list[Trial]) -> list[int]:
         """The candidates that agree with the reference, or else with the most others."""
@@ -288,9 +281,20 @@ def _describe(trial: Trial) -> str:
     return f"{trial.candidate}: {outcome}{', chosen' if trial.is_chosen else ''}"
 
 
+def _copied(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """They may come from a generator, which can be read only once."""
+    given = list(candidates)
+    if not given:
+        raise ValueError("autotune needs at least one candidate")
+    if not all(isinstance(each, Mapping) for each in given):
+        example = [{"schedule": "stages=2"}, {"BLOCK": 64}]
+        raise ArgumentError(f"expected candidates such as {example}, got {candidates!r}")
+    return [dict(each) for each in given]
+
+
 def autotune(
     function: Launchable,
-    candidates: Sequence[Candidate] | None = None,
+    candidates: Iterable[Candidate] | None = None,
     *,
     reference: Callable[..., Any] | None = None,
     tolerance: float | None = None,
@@ -304,4 +308,5 @@ def autotune(
     """
     if not isinstance(function, Launchable) or isinstance(function, Tuned):
         raise TypeError(f"expected a kernel or a compiled program, got {function!r}")
-    return Tuned(function, candidates, reference, tolerance, progress)
+    copies = None if candidates is None else _copied(candidates)
+    return Tuned(function, copies, reference, tolerance, progress)

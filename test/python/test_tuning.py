@@ -8,7 +8,7 @@ import pytest
 from samples import make_axpy, matmul_source
 
 import tirx
-from tirx import _arrays, _compiler, _trials, tuning
+from tirx import _compiler, _trials, tuning
 
 X = np.arange(300, dtype=np.float32)
 WRONG, REFUSED = {"wrong": True}, {"schedule": "colour=red"}
@@ -55,7 +55,27 @@ def test_no_right_candidate_is_an_error_that_changes_nothing(candidates, options
     np.testing.assert_array_equal(y, X)
 
 
+def test_candidates_may_come_from_a_generator():
+    trials = tune({"block": block} for block in (64, 128)).trials(2.0, X, X.copy())
+    assert [trial.candidate for trial in trials] == ["block=64", "block=128"]
+
+
+def test_a_reference_may_return_what_numpy_gives():
+    assert problems(tune([{}], reference=lambda _, x, y: np.flip(3 * x[::-1]))) == [None]
+    total = tirx.compile("""
+        func.func @total(%x: tensor<300xf32>) -> tensor<f32> {
+          %zero = arith.constant dense<0.0> : tensor<f32>
+          %sum = linalg.reduce { arith.addf } ins(%x : tensor<300xf32>) outs(%zero : tensor<f32>)
+              dimensions = [0]
+          return %sum : tensor<f32>
+        }""")
+    assert tirx.autotune(total, [{}], reference=np.sum)(X) == 44850
+
+
 def test_mistakes_are_named():
+    for candidates in (["stages=2"], {"block": [64, 128]}):
+        with pytest.raises(tirx.ArgumentError, match="expected candidates such as"):
+            tune(candidates)
     with pytest.raises(tirx.ArgumentError, match="'blok' is not"):
         tune([{"blok": 1}])
     with pytest.raises(tirx.ArgumentError, match="'block'"):
@@ -96,7 +116,7 @@ def test_candidates_compile_at_the_same_time(monkeypatch):
 
 def test_differences():
     def between(actual, expected):
-        outputs = ([_trials.output_of(_arrays.read(np.array(each)))] for each in (actual, expected))
+        outputs = ([_trials.output_of(np.array(each))] for each in (actual, expected))
         return _trials.difference(*outputs)
 
     assert between([3.0, 4.5, np.nan, np.inf], [3.0, 4.0, np.nan, np.inf]) == pytest.approx(0.1)

@@ -47,7 +47,7 @@ def test_every_element_type(element, name):
     bits = np.random.default_rng(0).integers(0, 2 if element == "i1" else 256, 8192, np.uint8)
     values = bits.view(_arrays.numpy_dtype(element))
     with np.errstate(invalid="ignore"):
-        decoded = _trials.to_numpy(_arrays.read(values))
+        decoded = _trials._decode(_trials.output_of(values).bits, element)
         np.testing.assert_array_equal(decoded.astype("f8"), values.astype("f8"))
 
 

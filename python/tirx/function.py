@@ -1,8 +1,11 @@
 """Callables on arrays: a compiled Program, and a Function that makes one for each kind of call."""
 
+import contextlib
 import dataclasses
 import functools
+import numbers
 import os
+import re
 import struct
 import threading
 import warnings
@@ -88,6 +91,10 @@ class Launchable(_native.Launcher):
             raise TypeError(f"unknown option '{min(unknown)}'; the options are {known}")
         if options.get("device") not in (None, "cuda", "sim"):
             raise CompileError(f"unknown device {options['device']!r}; use 'cuda' or 'sim'")
+        for option, bits in {"seed": 64, "sms": 31}.items():  # ctypes would drop the others
+            value = options.get(option) or 0
+            if not isinstance(value, numbers.Integral) or int(value).bit_length() > bits:
+                raise CompileError(f"{option} must be an integer below 2^{bits}, not {value!r}")
         self.name, self.parameters, self.options = name, tuple(parameters), options
         super().__init__(
             "".join(parameter.kind[0] for parameter in parameters),
@@ -161,7 +168,7 @@ class Launchable(_native.Launcher):
     def _open(self, gpu: int | None) -> Device:
         if gpu is not None:
             return _runtime.gpu(gpu)
-        return _runtime.simulator(self.options.get("seed", 0), self.options.get("sms") or 0)
+        return _runtime.simulator(self.options.get("seed") or 0, self.options.get("sms") or 0)
 
     def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         values = self._bind(arguments, keywords)
@@ -334,9 +341,11 @@ def compile(
     `name` is the file name that diagnostics give to text.
     """
     if isinstance(source, os.PathLike):
-        data = Path(source).read_bytes()
-        is_bytecode = data.startswith(b"ML\xefR")
-        name, source = os.fspath(source), data if is_bytecode else data.decode(errors="replace")
+        name, source = os.fspath(source), Path(source).read_bytes()
+        with contextlib.suppress(UnicodeDecodeError):  # bytecode, or what the compiler will judge
+            source = source.decode()
+    elif isinstance(source, str) and re.fullmatch(r"[^\n{]+\.mlir(bc)?", source):
+        raise CompileError(f"a str is MLIR text; for a file, pass pathlib.Path({source!r})")
     if not isinstance(source, str | bytes):
         raise TypeError(f"expected MLIR as str or bytes, or a Path, got {type(source).__name__}")
     return Program(source, name, options)

@@ -137,11 +137,23 @@ def test_what_cannot_compile_says_why():
         (TWO_RESULTS, {"schedule": "colour=red"}, "colour"),
         (TWO_RESULTS, {"arch": "sm_80"}, "unknown arch"),
         (TWO_RESULTS, {"device": "tpu"}, "unknown device"),
+        (TWO_RESULTS, {"seed": "7"}, "seed must be an integer"),
+        (TWO_RESULTS, {"sms": 2**32 + 1}, "sms must be an integer below"),
+        ("examples/gemm/matmul.mlir", {}, "for a file, pass pathlib.Path"),
     ]:
         with pytest.raises(tirx.CompileError, match=message):
             tirx.compile(source, **options)
     with pytest.raises(TypeError, match="unknown option 'schedul'"):
         tirx.compile(TWO_RESULTS, schedul="stages=2")
+
+
+def test_the_compiler_judges_a_files_encoding(tmp_path):
+    path = tmp_path / "both.mlir"
+    path.write_text(f"// größe{TWO_RESULTS}", encoding="latin-1")
+    assert tirx.compile(path).name == "both"
+    path.write_text(TWO_RESULTS, encoding="utf-16")
+    with pytest.raises(tirx.CompileError, match="this is UTF-16"):
+        tirx.compile(path)
 
 
 def test_a_finding_is_a_launch_error():

@@ -33,6 +33,8 @@ CASES = [
     ("«with open: pass", "'with' takes tl.launch"),
     ("«print(n)", "print runs while compiling"),
     ("«math.sqrt(n)", "a compile-time constant is needed"),
+    ("«min(n, 5, key=abs)", "min() of run-time values: got an unexpected keyword"),
+    ("«round(x[0, 0], 2)", "round() of run-time values: too many positional"),
     ("«np.exp(x[0, :4])", "NumPy's exp takes only constants"),
     ("«tl.zeros(n)", "a compile-time constant is needed"),
     ("«tl.exp(x)", "load a tile with a subscript"),

@@ -208,7 +208,11 @@ def call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if is_run_time and type(function).__name__ in ("ufunc", "_ArrayFunctionDispatcher"):
         raise TypeError(f"NumPy's {function.__name__} takes only constants; use tirx.language")
     if is_run_time and any(function is builtin for builtin in _BUILTINS):
-        function = _BUILTINS[function]
+        name, function = function.__name__, _BUILTINS[function]
+        try:
+            inspect.signature(function).bind(*arguments, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{name}() of run-time values: {error}") from None
     return function(*arguments, **keywords)
 
 

@@ -19,8 +19,8 @@ from results import AUTOTUNED, COPY, CUBLAS, CUBLASLT, TIRX, TRITON, Outcome, Re
 from targets import TARGETS, standings
 
 
-def bench(*flags):
-    command = [sys.executable, ROOT / "tools/bench/table.py", "--build", BUILD, *flags]
+def bench(*flags, script="table.py"):
+    command = [sys.executable, ROOT / "tools/bench" / script, "--build", BUILD, *flags]
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
@@ -131,17 +131,26 @@ def test_a_replay_gives_the_summary_the_tables_and_the_plot(tmp_path):
     assert float(dots[0].get("cx")) < float(dots[2].get("cx")) < float(dots[1].get("cx"))
 
 
+CARD = '"version": 1, "gpu": "a card", "arch": "sm_90a", "sms": 132, "gigabytes_per_second": 3000'
+
+
 @pytest.mark.parametrize(
-    ("content", "reason"),
+    ("script", "content", "reason"),
     [
-        ('{"version": 1}', "of version 1, not 2"),
-        ("[]", "not what --json writes"),
-        ("", "Expecting"),
+        ("table.py", '{"version": 1}', "of version 1, not 2"),
+        ("table.py", '{"version": "2"}', "of version '2', not 2"),
+        ("table.py", '{"version": 2, "setup": {}, "results": []}', "lacks 'gpu'"),
+        ("table.py", "[]", "not what --json writes"),
+        ("table.py", "", "Expecting"),
+        ("report.py", "", "Expecting"),
+        ("report.py", "[]", "not what --out writes"),
+        ("report.py", f'{{{CARD}, "microseconds": {{"add": null}}}}', "time of 'add' is None"),
+        ("report.py", f'{{{CARD}, "microseconds": {{}}, "counters": [{{}}]}}', "lacks 'memory_l1"),
     ],
 )
-def test_a_replay_refuses_other_files(tmp_path, content, reason):
+def test_a_replay_refuses_other_files(tmp_path, script, content, reason):
     (tmp_path / "run.json").write_text(content)
-    process = bench("--replay", tmp_path / "run.json")
+    process = bench("--replay", tmp_path / "run.json", script=script)
     assert process.returncode == 1
     assert process.stderr.startswith("bench: cannot replay")
     assert reason in process.stderr

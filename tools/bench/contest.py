@@ -100,7 +100,7 @@ def open_gpu(build: Path) -> dict[str, str]:
 
 def require_torch() -> None:
     if not importlib.util.find_spec("torch"):
-        sys.exit(f"bench: the benchmark calls cuBLAS through PyTorch, which {sys.executable} lacks")
+        sys.exit(f"bench: the benchmark needs PyTorch, which {sys.executable} lacks")
 
 
 def serve(parent: Connection, environment: dict[str, str], cases: list[Case], *shared: Any) -> None:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from contest import at_least_two, require_torch
+
 ROOT = Path(__file__).resolve().parents[2]
 TOLERANCE = 1.5e-2
 
@@ -110,10 +112,11 @@ def compare(case: Case, rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="holds python/tirx")
-    parser.add_argument("--rounds", type=int, default=50, help="timed launches of each contender")
+    parser.add_argument(
+        "--rounds", type=at_least_two, default=50, help="timed launches of each contender"
+    )
     arguments = parser.parse_args()
-    if arguments.rounds < 2:
-        parser.error("--rounds must be at least 2")
+    require_torch()
     sys.path += [str(ROOT / "examples" / "python")]
     sys.path.insert(0, str(arguments.build.resolve() / "python"))
     import torch

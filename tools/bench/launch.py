@@ -1,7 +1,7 @@
 """Measures the host time of a launch from Python, and of a cache hit in a new process."""
 
 import argparse
-import importlib
+import importlib.util
 import itertools
 import os
 import runpy
@@ -156,6 +156,8 @@ def main() -> None:
         has_gpu = importlib.import_module("torch").cuda.is_available()
     except ImportError:
         has_gpu = False
+    if not has_gpu and not importlib.util.find_spec("numpy"):
+        sys.exit(f"bench: the benchmark needs NumPy, which {sys.executable} lacks")
     if has_gpu:
         measure_launches(options.rounds)
     else:

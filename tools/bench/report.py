@@ -25,11 +25,12 @@ from access_programs import (
 )
 from attention import MODEL_WIDTH, TOKENS
 from attention_program import Attention
-from contest import open_gpu, require_torch
+from contest import at_least_two, open_gpu, require_torch
 from fused import FLAT_LAYERS, row_layers
 from layers import LAYERS, Layer
 from matmul import DEFAULT_SHAPES
 from programs import Matmul
+from results import read_replay
 
 RESULTS_VERSION = 1
 OPERAND_BYTES, HEAD_SIZE = 256 << 20, 128
@@ -187,6 +188,23 @@ def measure(build: Path, pool: ThreadPoolExecutor, rounds: int, out: Path | None
     return {"version": RESULTS_VERSION, **setup, **times, "counters": counters}
 
 
+def counts_of(row: Json) -> dict[str, float]:
+    return {key: float(row[key].replace(",", "")) for key in METRICS}
+
+
+def checked(results: Json) -> Json:
+    """Raises for a fault in a replay now, and not minutes later, when the reports are there."""
+    for key in ("gpu", "arch", "sms", "gigabytes_per_second"):
+        if not results[key]:
+            raise ValueError(f"its '{key}' is empty")
+    for name, time in results["microseconds"].items():
+        if not isinstance(time, int | float) or not 0 < time < math.inf:
+            raise ValueError(f"the time of '{name}' is {time!r}")
+    for row in results["counters"]:
+        counts_of(row)
+    return results
+
+
 def compare_counts(reports: list[Json], counters: list[Json]) -> bool:
     kernels = [
         (case.name, kernel["costs"])
@@ -203,7 +221,7 @@ def compare_counts(reports: list[Json], counters: list[Json]) -> bool:
     print(f"{'reported, counted':<34}" + "".join(f"{column:>24}" for column in columns))
     agreeing = 0
     for (name, costs), row in zip(kernels, counters, strict=True):
-        counted = {key: float(row[key].replace(",", "")) for key in METRICS}
+        counted = counts_of(row)
         conflicts = sum(
             x["wavefronts"] - x["ideal"] for x in costs["accesses"] if "wavefronts" in x
         )
@@ -241,6 +259,9 @@ def compare_times(reports: list[Json], measured: dict[str, float]) -> bool:
         )
         if measured[case.name] > LEAST_MICROSECONDS and not case.schedule:
             errors.append(abs(error))
+    if not errors:
+        print(f"no default schedule over {LEAST_MICROSECONDS} us was measured")
+        return False
     within = sum(error <= TIME_TOLERANCE for error in errors)
     print(
         f"{within} of {len(errors)} default schedules over {LEAST_MICROSECONDS} us are within "
@@ -254,14 +275,14 @@ def main() -> int:
     parser.add_argument(
         "--build", type=Path, required=True, help="holds bin/tirx-opt and python/tirx"
     )
-    parser.add_argument("--rounds", type=int, default=11, help="timed launches of each program")
+    parser.add_argument(
+        "--rounds", type=at_least_two, default=11, help="timed launches of each program"
+    )
     parser.add_argument("--out", type=Path, help="a folder for measured.json and the profile")
     parser.add_argument("--replay", type=Path, help="a measured.json to use in place of a GPU")
     parser.add_argument("--launch", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     build = arguments.build.resolve()
-    if arguments.rounds < 2:
-        parser.error("--rounds must be at least 2")
     if arguments.launch:
         launch_once(build, arguments.launch)
         return 0
@@ -269,11 +290,9 @@ def main() -> int:
         arguments.out.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         if arguments.replay:
-            results = json.loads(arguments.replay.read_text())
+            results = read_replay(arguments.replay, "--out", RESULTS_VERSION, checked)
         else:
             results = measure(build, pool, arguments.rounds, arguments.out)
-        if results.get("version") != RESULTS_VERSION:
-            sys.exit(f"bench: {arguments.replay} is not of version {RESULTS_VERSION}")
         if arguments.out:
             (arguments.out / "measured.json").write_text(json.dumps(results, indent=2) + "\n")
         print(f"{results['gpu']}, {results['sms']} SMs, {results['gigabytes_per_second']} GB/s")
@@ -287,4 +306,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except ToolError as error:
+        sys.exit(f"bench: {error}")

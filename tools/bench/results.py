@@ -2,10 +2,11 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 VERSION = 2
 
@@ -13,6 +14,24 @@ TIRX, AUTOTUNED = "tirx", "tirx, autotuned"
 CUBLAS, CUBLASLT, CUDNN, TRITON = "cuBLAS", "cuBLASLt", "cuDNN", "Triton"
 COPY, PTXAS, XLA = "copy", "ptxas", "XLA"
 COMPILED, MAX_AUTOTUNED = "torch.compile", "torch.compile, max-autotune"
+
+Parsed = TypeVar("Parsed")
+
+
+def read_replay(path: Path, writer: str, version: int, parse: Callable[[Any], Parsed]) -> Parsed:
+    """Parses the JSON that the flag `writer` wrote, or exits with the reason."""
+    try:
+        content = json.loads(path.read_bytes())
+        if content["version"] == version:
+            return parse(content)
+        reason = f"it is of version {content['version']!r}, not {version}"
+    except (OSError, ValueError) as error:
+        reason = str(error)
+    except KeyError as error:
+        reason = f"it is not what {writer} writes: it lacks {error}"
+    except (TypeError, AttributeError):
+        reason = f"it is not what {writer} writes"
+    sys.exit(f"bench: cannot replay {path}: {reason}")
 
 
 @dataclass(frozen=True)
@@ -84,8 +103,6 @@ class Run:
 
     @classmethod
     def read(cls, path: Path) -> "Run":
-        """Raises OSError or ValueError."""
-
         def result(fields: dict[str, Any]) -> Result:
             for outcome in fields["outcomes"].values():
                 outcome["microseconds"] = outcome["microseconds"] and Timing(
@@ -96,10 +113,8 @@ class Run:
             }
             return Result(**fields)
 
-        content = json.loads(path.read_text())
-        try:
-            if content["version"] != VERSION:
-                raise ValueError(f"it is of version {content['version']}, not {VERSION}")
-            return cls(content["setup"], list(map(result, content["results"])))
-        except (KeyError, TypeError, AttributeError) as error:
-            raise ValueError("it is not what --json writes") from error
+        def run(content: dict[str, Any]) -> "Run":
+            setup = {"gpu": content["setup"]["gpu"], **content["setup"]}
+            return cls(setup, list(map(result, content["results"])))
+
+        return read_replay(path, "--json", VERSION, run)

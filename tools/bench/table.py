@@ -45,10 +45,7 @@ def main() -> int:
     if others:
         return matmul.main()
     if arguments.replay:
-        try:
-            run = Run.read(arguments.replay)
-        except (OSError, ValueError) as error:
-            sys.exit(f"bench: cannot replay {arguments.replay}: {error}")
+        run = Run.read(arguments.replay)
     else:
         chosen = [
             each for work in groups if work in (arguments.only or groups) for each in groups[work]
@@ -62,7 +59,7 @@ def main() -> int:
     ):
         if path:
             try:
-                path.write_text(render(run))
+                path.write_text(render(run), encoding="utf-8")
             except OSError as error:
                 sys.exit(f"bench: {error}")
     return exit_status(run)

@@ -99,7 +99,7 @@ static bool verify_inline_ptx(MlirOperation op) {
     MlirType type = i < results ? mlirValueGetType(mlirOperationGetResult(op, i))
                                 : operand_type(op, i - results);
     memrefs += mlirTypeIsAMemRef(type);
-    tirx_shape own = tirx_verified_shape(type);
+    tirx_shape own = mlirTypeIsATensor(type) ? tirx_verified_shape(type) : (tirx_shape){0};
     if (mlirTypeIsATensor(type) ? !is_elementwise || !tirx_shapes_agree(&own, &shape)
                                 : is_elementwise && i < results)
       return tirx_emit_op_error(op, "on tiles must give only tiles, all of its operands' shape");

@@ -48,7 +48,10 @@ tirx_space tirx_memref_space(MlirType type) {
   return payload.ptr ? (tirx_space)mlirIntegerAttrGetValueInt(payload) : TIRX_SPACE_GLOBAL;
 }
 
+// Attributes are verified before their op is.
 static bool makes_f32_tile(MlirOperation op) {
+  if (mlirOperationGetNumResults(op) != 1)
+    return false;
   MlirType type = mlirValueGetType(mlirOperationGetResult(op, 0));
   return mlirTypeIsARankedTensor(type) && mlirTypeIsAF32(mlirShapedTypeGetElementType(type));
 }

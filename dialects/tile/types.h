@@ -12,7 +12,8 @@ extern const tirx_op_def tirx_tile_launch_ops[], tirx_tile_access_ops[], tirx_ti
 extern const tirx_type_kind tirx_kind_element, tirx_kind_tile, tirx_kind_global, tirx_kind_buffer,
     tirx_kind_shared_buffer, tirx_kind_tensor_buffer;
 
-// Of a tile or a buffer. A scalar has rank 0 and is its own element.
+// Of a tile or a buffer; a global may have too many dimensions. A scalar has rank 0 and is its own
+// element.
 tirx_shape tirx_verified_shape(MlirType type);
 MlirType tirx_verified_element(MlirType type);
 bool tirx_shapes_agree(const tirx_shape *left, const tirx_shape *right);

@@ -205,3 +205,24 @@ func.func @unknown_op() {
   "tile.teleport"() : () -> ()
   return
 }
+
+// -----
+
+func.func @hint_on_an_op_without_results() {
+  // expected-error @+1 {{cannot have 'tile.polynomial'}}
+  "math.exp"() {tile.polynomial} : () -> ()
+  return
+}
+
+// -----
+
+!deep = memref<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32>
+func.func @inline_ptx_on_a_global_of_any_rank(%a: !deep) {
+  tile.launch "k" {
+    tile.per_thread {
+      // expected-error @+1 {{has 1 results and operands}}
+      tile.inline_ptx "prefetch.global.L2 [$1];" (%a) : !deep
+    }
+  }
+  return
+}

@@ -182,3 +182,29 @@ def test_rows_in_views(tirx, views):
 @pytest.mark.parametrize("sizes", [(0, 9), (9, 0), (1, 1)])
 def test_empty_and_single_rows(tirx, sizes):
     check(tirx, Layer("softmax", sizes, "f32", dynamic=True))
+
+
+def test_row_that_starts_early_takes_the_scale_of_each_block(tirx):
+    x, peaks, scales = "tensor<2x32001xf16>", "tensor<2xf16>", "tensor<2xf16>"
+    source = f"""
+      #all = affine_map<(i, j) -> (i, j)>
+      func.func @main(%x: {x}, %scales: {scales}) -> {x} {{
+        %zeros = arith.constant dense<0.0> : {peaks}
+        %peaks = linalg.reduce {{arith.maximumf}} ins(%x : {x}) outs(%zeros : {peaks})
+          dimensions = [1]
+        %y = linalg.generic {{iterator_types = ["parallel", "parallel"], indexing_maps = [#all,
+            affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j floordiv 16384)>, #all]}}
+            ins(%x, %peaks, %scales : {x}, {peaks}, {scales}) outs(%x : {x}) {{
+        ^bb0(%in: f16, %peak: f16, %scale: f16, %out: f16):
+          %gap = arith.subf %in, %peak : f16
+          %scaled = arith.mulf %gap, %scale : f16
+          linalg.yield %scaled : f16
+        }} -> {x}
+        return %y : {x}
+      }}"""
+    (values,) = normal("f16", (2, 32001))
+    factors = np.array([1, -2], np.float32)
+    run = tirx.run(source, [values, factors])
+    assert len(run.kernels) == 1
+    expected = (values - values.max(1, keepdims=True)) * factors[np.arange(32001) // 16384]
+    assert_close(run.output, expected, "f16")

@@ -22,6 +22,11 @@ static tirx_tiled add_indices(tirx_nest *nest, tirx_tiled left, tirx_tiled right
   return sum;
 }
 
+// Unless they start early, tiles start at multiples of their size.
+static bool stays_in_block(const tirx_kernel_axis *axis, int64_t block) {
+  return !axis->early_unit && block % axis->tile == 0;
+}
+
 static tirx_tiled evaluate_subscript(tirx_scalar_code *code, MlirAffineExpr expression) {
   tirx_nest *nest = code->nest;
   if (mlirAffineExprIsADim(expression))
@@ -32,9 +37,9 @@ static tirx_tiled evaluate_subscript(tirx_scalar_code *code, MlirAffineExpr expr
   // The verifier of linalg.generic allows no symbols.
   tirx_tiled left = evaluate_subscript(code, mlirAffineBinaryOpExprGetLHS(expression));
   tirx_tiled right = evaluate_subscript(code, mlirAffineBinaryOpExprGetRHS(expression));
-  // Tiles start at multiples of their size, so all of one may lie in the same block.
   int64_t divisor = tirx_subscript_divisor(expression);
-  if (divisor > 1 && left.start.ptr && divisor % nest->kernel->axes[left.span.axes[0]].tile == 0)
+  if (divisor > 1 && left.start.ptr &&
+      stays_in_block(&nest->kernel->axes[left.span.axes[0]], divisor))
     return tirx_tiled_scalar(tirx_div_by(&nest->b, left.start, divisor));
   if (mlirAffineExprIsAAdd(expression))
     return add_indices(nest, left, right);

@@ -54,19 +54,14 @@ MlirValue tirx_binary(tirx_builder *b, const char *name, MlirValue left, MlirVal
   return tirx_value(b, name, tirx_type(left), TIRX_VALUES(left, right));
 }
 
-static bool equals(MlirValue value, int64_t expected) {
-  int64_t constant;
-  return tirx_is_integer_constant(value, &constant) && constant == expected;
-}
-
 static bool both_constant(MlirValue left, MlirValue right, int64_t *out_left, int64_t *out_right) {
   return tirx_is_integer_constant(left, out_left) && tirx_is_integer_constant(right, out_right);
 }
 
 MlirValue tirx_add(tirx_builder *b, MlirValue left, MlirValue right) {
   int64_t x, y;
-  if (equals(left, 0) || equals(right, 0))
-    return equals(right, 0) ? left : right;
+  if (tirx_equals(left, 0) || tirx_equals(right, 0))
+    return tirx_equals(right, 0) ? left : right;
   if (both_constant(left, right, &x, &y))
     return tirx_int(b, tirx_type(left), (int64_t)((uint64_t)x + (uint64_t)y));
   return tirx_binary(b, "arith.addi", left, right);
@@ -74,7 +69,7 @@ MlirValue tirx_add(tirx_builder *b, MlirValue left, MlirValue right) {
 
 MlirValue tirx_sub(tirx_builder *b, MlirValue left, MlirValue right) {
   int64_t x, y;
-  if (equals(right, 0))
+  if (tirx_equals(right, 0))
     return left;
   if (both_constant(left, right, &x, &y))
     return tirx_int(b, tirx_type(left), (int64_t)((uint64_t)x - (uint64_t)y));
@@ -83,9 +78,9 @@ MlirValue tirx_sub(tirx_builder *b, MlirValue left, MlirValue right) {
 
 MlirValue tirx_mul(tirx_builder *b, MlirValue left, MlirValue right) {
   int64_t x, y;
-  if (equals(right, 1) || equals(left, 0))
+  if (tirx_equals(right, 1) || tirx_equals(left, 0))
     return left;
-  if (equals(left, 1) || equals(right, 0))
+  if (tirx_equals(left, 1) || tirx_equals(right, 0))
     return right;
   if (both_constant(left, right, &x, &y))
     return tirx_int(b, tirx_type(left), (int64_t)((uint64_t)x * (uint64_t)y));
@@ -94,7 +89,7 @@ MlirValue tirx_mul(tirx_builder *b, MlirValue left, MlirValue right) {
 
 MlirValue tirx_div(tirx_builder *b, MlirValue left, MlirValue right) {
   int64_t x, y;
-  if (equals(right, 1))
+  if (tirx_equals(right, 1))
     return left;
   if (both_constant(left, right, &x, &y) && x >= 0 && y > 0)
     return tirx_int(b, tirx_type(left), x / y);
@@ -103,7 +98,7 @@ MlirValue tirx_div(tirx_builder *b, MlirValue left, MlirValue right) {
 
 MlirValue tirx_rem(tirx_builder *b, MlirValue left, MlirValue right) {
   int64_t x, y;
-  if (equals(right, 1))
+  if (tirx_equals(right, 1))
     return tirx_int(b, tirx_type(left), 0);
   if (both_constant(left, right, &x, &y) && x >= 0 && y > 0)
     return tirx_int(b, tirx_type(left), x % y);
@@ -111,17 +106,17 @@ MlirValue tirx_rem(tirx_builder *b, MlirValue left, MlirValue right) {
 }
 
 MlirValue tirx_and(tirx_builder *b, MlirValue left, MlirValue right) {
-  if (equals(right, -1) || equals(left, 0))
+  if (tirx_equals(right, -1) || tirx_equals(left, 0))
     return left;
-  if (equals(left, -1) || equals(right, 0))
+  if (tirx_equals(left, -1) || tirx_equals(right, 0))
     return right;
   return tirx_binary(b, "arith.andi", left, right);
 }
 
 MlirValue tirx_or(tirx_builder *b, MlirValue left, MlirValue right) {
-  if (equals(right, 0) || equals(left, -1))
+  if (tirx_equals(right, 0) || tirx_equals(left, -1))
     return left;
-  if (equals(left, 0) || equals(right, -1))
+  if (tirx_equals(left, 0) || tirx_equals(right, -1))
     return right;
   return tirx_binary(b, "arith.ori", left, right);
 }

@@ -152,6 +152,11 @@ bool tirx_is_integer_constant(MlirValue value, int64_t *out_value) {
   return true;
 }
 
+bool tirx_equals(MlirValue value, int64_t expected) {
+  int64_t constant;
+  return tirx_is_integer_constant(value, &constant) && constant == expected;
+}
+
 bool tirx_is_zero(MlirValue value) {
   MlirAttribute constant = tirx_value_constant(value);
   if (constant.ptr && mlirAttributeIsADenseElements(constant) &&

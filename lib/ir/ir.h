@@ -104,6 +104,8 @@ bool tirx_is_defined_in(MlirValue value, MlirOperation ancestor);
 // Each op that uses the value, once, in no particular order.
 tirx_ops tirx_users(tirx_arena *arena, MlirValue value);
 bool tirx_is_integer_constant(MlirValue value, int64_t *out_value);
+// Whether this is that integer constant.
+bool tirx_equals(MlirValue value, int64_t expected);
 // Whether this is a constant scalar or tile of positive zeros.
 bool tirx_is_zero(MlirValue value);
 // NaN unless every element is one float constant.

@@ -284,3 +284,32 @@ def test_the_host_compares_floats(tirx):
         holds = [relation(a, b) for relation in relations.values()]
         ordered, unordered = [x and not is_nan for x in holds], [x or is_nan for x in holds]
         assert_equal(tirx.run(source, [a, b]), [*ordered, *unordered, not is_nan, is_nan])
+
+
+def test_a_fill_of_an_argument_gives_a_new_tensor(tirx):
+    x = "tensor<2x3xf32>"
+    body = f"""
+      %one = arith.constant 1.0 : f32
+      %r0 = linalg.fill ins(%one : f32) outs(%a : {x}) -> {x}"""
+    assert_equal(tirx.run(function([x], [x], body), normal("f32", (2, 3))), np.ones((2, 3)))
+
+
+def test_an_expansion_may_state_a_size_that_its_type_leaves_dynamic(tirx):
+    x, flat, y = "tensor<?x?x?xi32>", "tensor<?xi32>", "tensor<?x?xi32>"
+    body = f"""
+      %c0 = arith.constant 0 : index
+      %rows = tensor.dim %a, %c0 : {x}
+      %flat = tensor.collapse_shape %a [[0, 1, 2]] : {x} into {flat}
+      %r0 = tensor.expand_shape %flat [[0, 1]] output_shape [%rows, 4] : {flat} into {y}"""
+    a = integers(99, 3, 2, 2)
+    assert_equal(tirx.run(function([x], [y], body), [a]), a.reshape(3, 4))
+
+
+def test_the_parts_of_a_concatenation_must_agree_in_their_other_sizes(tirx, tmp_path):
+    x = "tensor<?x?xi32>"
+    source = function([x, x], [x], f"%r0 = tensor.concat dim(0) %a, %b : ({x}, {x}) -> {x}")
+    a, b = integers(99, 2, 5), integers(99, 3, 5)
+    assert_equal(tirx.run(source, [a, b]), np.concatenate([a, b]))
+    done = tirx.try_run(tmp_path, source, [a, integers(99, 3, 4)])
+    assert done.returncode == 1
+    assert "dimension 1 of argument 1 must equal dimension 1 of argument 0" in done.stderr

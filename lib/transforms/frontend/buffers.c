@@ -69,15 +69,6 @@ static intptr_t first_size_operand(MlirOperation op) {
   return tirx_is(op, "tensor.splat") ? 1 : -1;
 }
 
-static MlirValue expanded_size(tirx_builder *b, MlirOperation op, int dimension) {
-  MlirAttribute sizes = tirx_attr(op, "static_output_shape");
-  intptr_t position = 1;
-  for (int d = 0; d < dimension; ++d)
-    position += mlirShapedTypeIsDynamicSize(mlirDenseI64ArrayGetElement(sizes, d));
-  int64_t size = mlirDenseI64ArrayGetElement(sizes, dimension);
-  return mlirShapedTypeIsDynamicSize(size) ? tirx_operand(op, position) : tirx_index(b, size);
-}
-
 static MlirValue collapsed_size(tirx_builder *b, MlirOperation reshape, MlirValue source,
                                 int dimension) {
   MlirAttribute group = mlirArrayAttrGetElement(tirx_attr(reshape, "reassociation"), dimension);
@@ -106,8 +97,11 @@ MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension) {
   }
   if (tirx_is(op, "memref.cast"))
     return tirx_array_size(b, tirx_operand(op, 0), dimension);
-  if (tirx_is(op, "memref.expand_shape") || tirx_is(op, "tensor.expand_shape"))
-    return expanded_size(b, op, dimension);
+  if (tirx_is(op, "memref.expand_shape") || tirx_is(op, "tensor.expand_shape")) {
+    int64_t number;
+    MlirValue size = tirx_expanded_size(op, dimension, &number);
+    return size.ptr ? size : tirx_index(b, number);
+  }
   if (tirx_is(op, "memref.collapse_shape") || tirx_is(op, "tensor.collapse_shape"))
     return collapsed_size(b, op, tirx_operand(op, 0), dimension);
   tirx_require_buffer(b->run, array);
@@ -121,6 +115,15 @@ const char *tirx_describe_size(tirx_arena *arena, MlirValue array, int dimension
     return tirx_arena_format(arena, "dimension %d of argument %ld", dimension,
                              (long)mlirBlockArgumentGetArgNumber(array));
   return tirx_arena_format(arena, "dimension %d of an intermediate value", dimension);
+}
+
+void tirx_assert_size(tirx_builder *b, MlirValue array, int dimension, MlirValue expected,
+                      const char *name) {
+  tirx_arena *arena = b->run->arena;
+  MlirValue agree = tirx_compare(b, TIRX_EQ, tirx_array_size(b, array, dimension), expected);
+  tirx_set_text(tirx_op(b, "cf.assert", 1, &agree), "msg",
+                tirx_arena_format(arena, "%s must equal %s",
+                                  tirx_describe_size(arena, array, dimension), name));
 }
 
 MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim) {
@@ -407,8 +410,12 @@ static MlirValue bufferize_concat(tirx_builder *b, MlirOperation op, MlirType ty
   MlirValue sizes[TIRX_MAX_LOOPS];
   find_sizes(b, tirx_operand(op, 0), sizes);
   for (intptr_t i = 1; i < tirx_operand_count(op); ++i)
-    sizes[dimension] =
-        tirx_add(b, sizes[dimension], tirx_array_size(b, tirx_operand(op, i), dimension));
+    for (int d = 0; d < tirx_rank(tirx_operand(op, i)); ++d)
+      if (d == dimension)
+        sizes[d] = tirx_add(b, sizes[d], tirx_array_size(b, tirx_operand(op, i), d));
+      else
+        tirx_assert_size(b, tirx_operand(op, i), d, sizes[d],
+                         tirx_describe_size(b->run->arena, tirx_operand(op, 0), d));
   MlirValue whole =
       tirx_allocate_array(b, type, sizes, tirx_is_returned(b->run->arena, tirx_result(op, 0)));
   MlirValue offset = tirx_index(b, 0);

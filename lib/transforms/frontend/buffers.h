@@ -19,6 +19,9 @@ MlirType tirx_strided_type(MlirType shaped);
 MlirValue tirx_array_size(tirx_builder *b, MlirValue array, int dimension);
 // Names that size in a message.
 const char *tirx_describe_size(tirx_arena *arena, MlirValue array, int dimension);
+// Fails the launch unless that size is `expected`, which the message calls `name`.
+void tirx_assert_size(tirx_builder *b, MlirValue array, int dimension, MlirValue expected,
+                      const char *name);
 // The value of a tensor.dim or memref.dim.
 MlirValue tirx_evaluate_dim(tirx_builder *b, MlirOperation dim);
 // A buffer that the caller provides, or else dense workspace. `sizes` has one for each dimension.

@@ -17,11 +17,6 @@ static bool is_loop_index(MlirValue value, int loop) {
   return tirx_is(op, "linalg.index") && tirx_integer(op, "dim", 0) == loop;
 }
 
-static bool is_number(MlirValue value, int64_t number) {
-  int64_t constant;
-  return tirx_is_integer_constant(value, &constant) && constant == number;
-}
-
 // The tensor that a branch reads at the loops' indices, less `start` along `dimension`; or null.
 static MlirValue part_read_by(MlirOperation branch, int side, int dimension, int64_t start) {
   MlirOperation read = tirx_definition(tirx_operand(tirx_terminator(branch, side), 0));
@@ -32,7 +27,7 @@ static MlirValue part_read_by(MlirOperation branch, int side, int dimension, int
     MlirValue index = tirx_operand(read, d + 1);
     if (d == dimension && start) {
       MlirOperation difference = tirx_definition(index);
-      if (!tirx_is(difference, "arith.subi") || !is_number(tirx_operand(difference, 1), start))
+      if (!tirx_is(difference, "arith.subi") || !tirx_equals(tirx_operand(difference, 1), start))
         return (MlirValue){0};
       index = tirx_operand(difference, 0);
     }
@@ -59,7 +54,7 @@ static concatenation read_generic(MlirOperation op) {
     int64_t half = mlirShapedTypeGetDimSize(tirx_type(tirx_result(op, 0)), d) / HALVES;
     if (tirx_generic_loop_at(op, 0, d) != d)
       return none;
-    if (is_loop_index(tirx_operand(test, 0), d) && is_number(tirx_operand(test, 1), half))
+    if (is_loop_index(tirx_operand(test, 0), d) && tirx_equals(tirx_operand(test, 1), half))
       found = (concatenation){{part_read_by(branch, 0, d, 0), part_read_by(branch, 1, d, half)}, d};
   }
   return found;

@@ -34,7 +34,12 @@ static size size_of_dimension(MlirValue tensor, int64_t dimension) {
   MlirOperation op = tirx_definition(tensor);
   for (; tirx_is_generic(op); op = tirx_definition(tensor))
     tensor = tirx_operand(op, tirx_generic_input_count(op) + mlirOpResultGetResultNumber(tensor));
-  bool has_source = tirx_is(op, "tensor.expand_shape") || tirx_is(op, "tensor.splat");
+  if (tirx_is(op, "tensor.expand_shape")) {
+    int64_t number;
+    MlirValue stated = tirx_expanded_size(op, dimension, &number);
+    return stated.ptr ? size_of_value(stated) : (size){.number = number};
+  }
+  bool has_source = tirx_is(op, "tensor.splat");
   if (has_source || tirx_is(op, "tensor.empty"))
     return size_of_value(tirx_operand(op, has_source + count_dynamic(type, dimension)));
   return (size){tensor, dimension};
@@ -46,17 +51,12 @@ static bool is_same_size(size left, size right) {
 
 //===-- Broadcasts --------------------------------------------------------------------------===//
 
-static bool is_constant(MlirValue value, int64_t expected) {
-  int64_t constant;
-  return tirx_is_integer_constant(value, &constant) && constant == expected;
-}
-
 MlirOperation tirx_broadcast_index(MlirOperation extract, int dimension) {
   MlirOperation op = tirx_definition(tirx_operand(extract, dimension + 1));
   if (tirx_is(op, "arith.select")) {
     MlirOperation test = tirx_definition(tirx_operand(op, 0));
     if (!tirx_is(test, "arith.cmpi") || tirx_integer(test, "predicate", 0) != TIRX_EQ ||
-        !is_constant(tirx_operand(test, 1), 1) || !is_constant(tirx_operand(op, 1), 0))
+        !tirx_equals(tirx_operand(test, 1), 1) || !tirx_equals(tirx_operand(op, 1), 0))
       return (MlirOperation){0};
     op = tirx_definition(tirx_operand(op, 2));
   }
@@ -76,7 +76,7 @@ static void drop_idle_broadcast(MlirOperation op) {
   for (int d = 0; d < tirx_rank(source); ++d) {
     size own = size_of_dimension(source, d);
     MlirValue subscript = tirx_operand(extract, d + 1);
-    if (!own.value.ptr && own.number == 1 && is_constant(subscript, 0))
+    if (!own.value.ptr && own.number == 1 && tirx_equals(subscript, 0))
       continue;
     MlirOperation index = tirx_broadcast_index(extract, d), choice = tirx_definition(subscript);
     if (!index.ptr || !is_same_size(own, size_of_dimension(result, d)) ||

@@ -46,6 +46,15 @@ int tirx_long_dimension_count(MlirValue array) {
   return count;
 }
 
+MlirValue tirx_expanded_size(MlirOperation expand, int64_t dimension, int64_t *out_size) {
+  MlirAttribute sizes = tirx_attr(expand, "static_output_shape");
+  intptr_t position = 1;
+  for (intptr_t d = 0; d < dimension; ++d)
+    position += mlirShapedTypeIsDynamicSize(mlirDenseI64ArrayGetElement(sizes, d));
+  *out_size = mlirDenseI64ArrayGetElement(sizes, dimension);
+  return mlirShapedTypeIsDynamicSize(*out_size) ? tirx_operand(expand, position) : (MlirValue){0};
+}
+
 intptr_t tirx_generic_output_count(MlirOperation op) {
   return tirx_operand_count(tirx_terminator(op, 0));
 }
@@ -146,7 +155,7 @@ bool tirx_generic_is_one_to_one(MlirOperation op, intptr_t operand) {
 MlirValue tirx_generic_copied(MlirOperation op) {
   if (!tirx_is_generic(op) || tirx_generic_output_count(op) != 1 ||
       !tirx_op_is_terminator(mlirBlockGetFirstOperation(tirx_body(op, 0))) ||
-      tirx_generic_reductions(op))
+      tirx_generic_reductions(op) || !tirx_generic_is_one_to_one(op, tirx_generic_input_count(op)))
     return (MlirValue){0};
   MlirValue yielded = tirx_generic_yielded(op, 0);
   if (!tirx_is_defined_in(yielded, op))

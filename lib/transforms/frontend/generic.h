@@ -32,6 +32,10 @@ static inline bool tirx_is_reshape(MlirOperation op) {
   return tirx_is(op, "tensor.expand_shape") || tirx_is(op, "tensor.collapse_shape");
 }
 
+// A size that an expand_shape states: an operand, or else null and `*out_size`. It may state a
+// number where its result's type is dynamic.
+MlirValue tirx_expanded_size(MlirOperation expand, int64_t dimension, int64_t *out_size);
+
 // Operands are the inputs and then the outputs, and the body has an argument for each.
 intptr_t tirx_generic_input_count(MlirOperation op);
 intptr_t tirx_generic_output_count(MlirOperation op);
@@ -51,7 +55,7 @@ bool tirx_generic_find_extent(MlirOperation op, int loop, MlirValue *out_operand
 int64_t tirx_generic_extent(MlirOperation op, int loop);
 // Whether the parallel iterations and the operand's elements correspond one to one.
 bool tirx_generic_is_one_to_one(MlirOperation op, intptr_t operand);
-// The operand that a parallel op with one output passes on unchanged, or else null.
+// The value that a parallel op passes on unchanged to all of its one output, or else null.
 MlirValue tirx_generic_copied(MlirOperation op);
 // Whether the op is a parallel generic whose body is one widening.
 bool tirx_generic_only_widens(MlirOperation op);

@@ -79,5 +79,8 @@ void tirx_check_array_limits(tirx_run *run, MlirOperation function) {
     if (tirx_in_dialect(*op, "linalg") && tirx_operand_count(*op) > MAX_LINALG_OPERANDS)
       tirx_fail(run, *op, "'%s' has %td operands, and the limit is %d; split it into several ops",
                 tirx_op_name(*op), tirx_operand_count(*op), MAX_LINALG_OPERANDS);
+    if (tirx_is_generic(*op) && tirx_generic_loop_count(*op) > TIRX_MAX_LOOPS)
+      tirx_fail(run, *op, "'%s' has %d loops, and the limit is %d; merge some dimensions",
+                tirx_op_name(*op), tirx_generic_loop_count(*op), TIRX_MAX_LOOPS);
   }
 }

@@ -6,7 +6,7 @@
 
 // The depth of the entry's calls, and the size that it has once they are inlined.
 void tirx_check_call_limits(tirx_run *run, MlirOperation entry);
-// The ranks and sizes of arrays, and the operands of linalg ops.
+// The ranks and sizes of arrays, and the operands and loops of linalg ops.
 void tirx_check_array_limits(tirx_run *run, MlirOperation function);
 
 #endif

@@ -164,8 +164,7 @@ static MlirOperation split_loops(tirx_run *run, MlirOperation op, const split *l
 static MlirValue split_operand(tirx_builder *b, MlirValue operand, const split *splits, int depth) {
   MlirOperation producer = tirx_definition(operand);
   if (depth == MAX_SPLIT_COPIES || !tirx_generic_copied(producer).ptr ||
-      tirx_generic_loop_count(producer) > TIRX_MAX_RANK ||
-      !tirx_generic_is_one_to_one(producer, tirx_generic_input_count(producer)))
+      tirx_generic_loop_count(producer) > TIRX_MAX_RANK)
     return expand(b, operand, splits);
   split loops[TIRX_MAX_RANK] = {0};
   for (int d = 0; d < tirx_rank(operand); ++d)

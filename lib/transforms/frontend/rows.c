@@ -160,10 +160,7 @@ static bool is_made_by(tirx_scalar scalar, const char *name) {
 }
 
 static bool is_two(MlirValue value) {
-  MlirAttribute constant = tirx_value_constant(value);
-  return constant.ptr &&
-         (mlirAttributeIsAFloat(constant) ? mlirFloatAttrGetValueDouble(constant) == 2
-                                          : mlirIntegerAttrGetValueInt(constant) == 2);
+  return tirx_float_constant(value) == 2 || tirx_equals(value, 2);
 }
 
 static tirx_terms form_of(const tirx_kernel *kernel, tirx_scalar term) {

@@ -113,8 +113,10 @@ bool tirx_sum_find_scales(tirx_arena *arena, tirx_sum *sum) {
     // What the body computes is known only inside the loops.
     sum->is_scaled_by_step |= tirx_definition(*scale).ptr && tirx_is_defined_in(*scale, member->op);
     for (int loop = 0; loop < tirx_generic_loop_count(member->op); ++loop) {
-      int64_t period = period_of(member->op, *scale, loop, &(int){0});
       int axis = member->axes[loop];
+      if (axis == TIRX_NO_AXIS)
+        continue;
+      int64_t period = period_of(member->op, *scale, loop, &(int){0});
       sum->scale_periods[axis] = common_period(sum->scale_periods[axis], period);
       sum->is_scaled_by_step |= period != 0 && member->reductions >> loop & 1;
     }

@@ -13,13 +13,6 @@ static MlirValue size_of(tirx_builder *b, const tirx_map *known, MlirValue tenso
   return sizes && sizes[d].ptr ? sizes[d] : tirx_tensor_size(b, tensor, d);
 }
 
-static int count_dynamic(MlirAttribute list, intptr_t end) {
-  int count = 0;
-  for (intptr_t i = 0; i < end; ++i)
-    count += mlirShapedTypeIsDynamicSize(mlirDenseI64ArrayGetElement(list, i));
-  return count;
-}
-
 // `earlier` dynamic dimensions come before `d`. Null for an op that this does not know.
 static MlirValue derive_size(tirx_builder *b, const tirx_map *known, MlirValue result, int d,
                              int earlier) {
@@ -38,10 +31,9 @@ static MlirValue derive_size(tirx_builder *b, const tirx_map *known, MlirValue r
     return tirx_operand(
         op, 1 + mlirDenseI32ArrayGetElement(tirx_attr(op, "operandSegmentSizes"), 1) + earlier);
   if (tirx_is(op, "tensor.expand_shape")) {
-    MlirAttribute shape = tirx_attr(op, "static_output_shape");
-    int64_t stated = mlirDenseI64ArrayGetElement(shape, d);
-    return mlirShapedTypeIsDynamicSize(stated) ? tirx_operand(op, 1 + count_dynamic(shape, d))
-                                               : tirx_index(b, stated);
+    int64_t number;
+    MlirValue size = tirx_expanded_size(op, d, &number);
+    return size.ptr ? size : tirx_index(b, number);
   }
   if (tirx_is(op, "tensor.collapse_shape")) {
     MlirAttribute group = mlirArrayAttrGetElement(tirx_attr(op, "reassociation"), d);

@@ -47,12 +47,8 @@ static void find_sizes(launcher *l) {
       if ((*formula)->operands[d]->kind != TIRX_FORMULA_INDEX)
         continue;
       int axis = tirx_formula_outer_axis((*formula)->operands[d]);
-      MlirValue agree = tirx_compare(l->host, TIRX_EQ, tirx_array_size(l->host, array, d),
-                                     covered_size(l, (*formula)->operands[d]));
-      tirx_set_text(tirx_op(l->host, "cf.assert", 1, &agree), "msg",
-                    tirx_arena_format(arena, "%s must equal %s",
-                                      tirx_describe_size(arena, array, d),
-                                      axis == TIRX_NO_AXIS ? "1" : names[axis]));
+      tirx_assert_size(l->host, array, d, covered_size(l, (*formula)->operands[d]),
+                       axis == TIRX_NO_AXIS ? "1" : names[axis]);
     }
 }
 

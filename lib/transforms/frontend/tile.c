@@ -13,6 +13,7 @@ typedef struct {
   tirx_run *run;
   tirx_tile_request request;
   MlirOperation pending_fill; // A fill of a memref that the next kernel takes over.
+  tirx_ops uniform;           // The ops whose tensors need no buffer, in program order.
 } tiler;
 
 static bool parse_extent(const char **text, char end, int64_t *out_extent) {
@@ -67,10 +68,7 @@ static void assert_sizes_agree(tirx_builder *b, const tirx_kernel *kernel,
         expected =
             tirx_describe_size(arena, kernel->axes[index].source, kernel->axes[index].dimension);
       MlirValue size = index == TIRX_NO_AXIS ? tirx_index(b, 1) : sizes[index];
-      MlirValue agree = tirx_compare(b, TIRX_EQ, tirx_array_size(b, operand, d), size);
-      tirx_set_text(tirx_op(b, "cf.assert", 1, &agree), "msg",
-                    tirx_arena_format(arena, "%s must equal %s",
-                                      tirx_describe_size(arena, operand, d), expected));
+      tirx_assert_size(b, operand, d, size, expected);
     }
   }
 }
@@ -192,8 +190,7 @@ static void lower_kernel(tiler *t, MlirOperation op) {
 static bool is_fill_for_next(tirx_arena *arena, MlirOperation op) {
   MlirValue fill = tirx_generic_copied(op);
   intptr_t output = tirx_generic_input_count(op);
-  if (!fill.ptr || tirx_result_count(op) > 0 || !tirx_is_uniform(fill) ||
-      !tirx_generic_is_one_to_one(op, output))
+  if (!fill.ptr || tirx_result_count(op) > 0 || !tirx_is_uniform(fill))
     return false;
   MlirValue buffer = tirx_operand(op, output);
   MlirOperation next = tirx_next(op);
@@ -224,8 +221,10 @@ static void reject_array_op(tirx_run *run, MlirOperation op) {
 
 static void lower_op(tiler *t, MlirOperation op) {
   if (tirx_result_count(op) == 1 && tirx_is_tile(tirx_result(op, 0)) &&
-      tirx_is_uniform(tirx_result(op, 0)))
-    return; // Its users take the element instead.
+      tirx_is_uniform(tirx_result(op, 0))) {
+    TIRX_PUSH(t->run->arena, &t->uniform, op); // Its users take the element instead.
+    return;
+  }
   if (tirx_is_reshape(op) && tirx_is_unused(tirx_result(op, 0)))
     return;
   if (tirx_is_generic(op) && is_fill_for_next(t->run->arena, op)) {
@@ -304,6 +303,10 @@ static void lower_arrays(tiler *t, MlirOperation function) {
     next = tirx_next(op);
     lower_op(t, op);
   }
+  // A fill whose output has become a memref seems to write it, and so would not count as dead.
+  for (intptr_t i = t->uniform.count - 1; i >= 0; --i)
+    if (tirx_is_unused(tirx_result(t->uniform.items[i], 0)))
+      mlirOperationDestroy(t->uniform.items[i]);
   tirx_erase_dead(run->arena, function);
   tirx_update_signature(run, function);
   tirx_name_launches(run, function);

@@ -137,3 +137,45 @@ func.func @external() -> tensor<4xf32> {
   %w = ml_program.global_load_const @weights : tensor<4xf32>
   return %w : tensor<4xf32>
 }
+
+// -----
+
+func.func @ones_on_the_diagonal() -> tensor<4x4xf32> {
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<4x4xf32>
+  // expected-error @+1 {{each output must be indexed by a permutation of the parallel loops}}
+  %y = linalg.generic {indexing_maps = [affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]}
+      outs(%zeros : tensor<4x4xf32>) {
+  ^bb0(%out: f32):
+    linalg.yield %one : f32
+  } -> tensor<4x4xf32>
+  return %y : tensor<4x4xf32>
+}
+
+// -----
+
+#x = affine_map<(a, b, c, d, e, f, g, h, i, j, k, l, m) -> (g, h, i, j, k, l, m)>
+#y = affine_map<(a, b, c, d, e, f, g, h, i, j, k, l, m) -> (a, b, c, d, e, f)>
+func.func @thirteen_loops(%x: tensor<1x1x1x1x1x1x5xf32>) -> tensor<1x1x1x1x1x1xf32> {
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<1x1x1x1x1x1xf32>
+  // expected-error @+1 {{has 13 loops, and the limit is 12}}
+  %y = linalg.generic {indexing_maps = [#x, #y], iterator_types = ["parallel", "parallel",
+      "parallel", "parallel", "parallel", "parallel", "parallel", "parallel", "parallel",
+      "parallel", "parallel", "parallel", "reduction"]}
+      ins(%x : tensor<1x1x1x1x1x1x5xf32>) outs(%zeros : tensor<1x1x1x1x1x1xf32>) {
+  ^bb0(%in: f32, %count: f32):
+    %next = arith.addf %count, %one : f32
+    linalg.yield %next : f32
+  } -> tensor<1x1x1x1x1x1xf32>
+  return %y : tensor<1x1x1x1x1x1xf32>
+}
+
+// -----
+
+ml_program.global private @table(dense<[1, 200]> : tensor<2xui8>) : tensor<2xui8>
+func.func @unsigned_global() -> tensor<2xui8> {
+  // expected-error @+1 {{a global's integers must be signless}}
+  %table = ml_program.global_load @table : tensor<2xui8>
+  return %table : tensor<2xui8>
+}

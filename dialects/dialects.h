@@ -3,7 +3,7 @@
 
 #include "bridge/dialect.h"
 
-// tile, layout and async_barrier; NULL ends the list.
+// tile, layout, async_barrier and tm_tensor; NULL ends the list.
 extern const tirx_dialect_def *const tirx_dialects[];
 
 // A registry of those dialects and of the upstream ones. The caller destroys it.

@@ -13,8 +13,7 @@ enum {
   ORDERED = TIRX_EFFECT_READ | TIRX_EFFECT_WRITE, // keeps its place among all memory accesses
 };
 
-//===--- Types
-//----------------------------------------------------------------------------------===//
+//===-- Types ------------------------------------------------------------------------------===//
 
 static MlirAttribute parse_nothing(tirx_parser *parser) {
   return mlirUnitAttrGet(tirx_parser_context(parser));
@@ -59,8 +58,7 @@ static const tirx_type_kind channel = {"a channel", is_channel, tirx_channel_typ
 static const tirx_type_kind cursor = {"a cursor", is_cursor, tirx_cursor_type_get};
 static const tirx_type_kind mbarriers = {"mbarriers", is_mbarriers, tirx_mbarriers_type_get};
 
-//===--- Verifiers
-//------------------------------------------------------------------------------===//
+//===-- Verifiers --------------------------------------------------------------------------===//
 
 static int64_t first_warp(MlirOperation role) {
   return integer_attribute_or(role, "first_warp", 0);
@@ -129,8 +127,7 @@ static bool verify_attribute(MlirOperation op, MlirNamedAttribute attribute) {
          tirx_verify_annotation(op, attribute, "async_barrier.stage", &tirx_kind_count);
 }
 
-//===--- Ops
-//------------------------------------------------------------------------------------===//
+//===-- Ops --------------------------------------------------------------------------------===//
 
 static const tirx_op_def channel_ops[] = {
     {.name = "async_barrier.role",

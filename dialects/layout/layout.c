@@ -9,8 +9,7 @@
 enum { POSITION_BITS = 30, MAX_POSITION = 1 << POSITION_BITS };
 enum { TENSOR_MEMORY_LANES = 128 }; // PTX ISA 9.7.16.1
 
-//===--- Payload: an array<i64> of the digits, the replicas, the offset and the swizzle
-//---------===//
+//===-- Payload: an array<i64> of the digits, the replicas, the offset and the swizzle -----===//
 
 enum { MAX_WORDS = 2 + 3 * (TIRX_MAX_DIGITS + TIRX_MAX_REPLICAS) + TIRX_AXIS_COUNT + 3 };
 
@@ -64,8 +63,7 @@ static tirx_layout decode(MlirAttribute payload) {
   return layout;
 }
 
-//===--- Syntax
-//---------------------------------------------------------------------------------===//
+//===-- Syntax -----------------------------------------------------------------------------===//
 
 static int64_t parse_bounded(tirx_parser *parser, const char *what, int64_t least, int64_t most) {
   int64_t value = tirx_parse_integer(parser);
@@ -195,8 +193,7 @@ static void print_layout(tirx_printer *printer, MlirAttribute payload) {
   tirx_print_text(printer, ">");
 }
 
-//===--- Verification
-//---------------------------------------------------------------------------===//
+//===-- Verification -----------------------------------------------------------------------===//
 
 static const struct {
   const char *alias, *noun, *axis_names;

@@ -25,9 +25,7 @@ static bool verify_reuse(MlirOperation op) {
     return tirx_emit_op_error(op, "cannot change the memory space");
   if (tirx_memref_space(result_type(op)) == TIRX_SPACE_TENSOR)
     return tirx_verify_layouts(op);
-  if (!mlirValueIsAOpResult(storage) ||
-      !mlirStringRefEqual(mlirIdentifierStr(mlirOperationGetName(mlirOpResultGetOwner(storage))),
-                          mlirStringRefCreateFromCString("tile.alloc")))
+  if (!mlirValueIsAOpResult(storage) || !op_is_named(mlirOpResultGetOwner(storage), "tile.alloc"))
     return tirx_emit_op_error(op, "must take the result of a tile.alloc");
   if (!tirx_attr_is_layout(mlirMemRefTypeGetLayout(operand_type(op, 0))) ||
       !tirx_attr_is_layout(mlirMemRefTypeGetLayout(result_type(op))))

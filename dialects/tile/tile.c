@@ -2,8 +2,7 @@
 
 #include "dialects/tile/choices.h"
 #include "dialects/tile/types.h"
-
-enum { IR_VERSION = 1 };
+#include "ir/pass.h"
 
 static const char *const space_names[] = {[TIRX_SPACE_SHARED] = "shared",
                                           [TIRX_SPACE_TENSOR] = "tensor"};
@@ -78,9 +77,9 @@ static bool verify_attribute(MlirOperation op, MlirNamedAttribute attribute) {
   if (text_is(mlirIdentifierStr(attribute.name), "tile.schedule"))
     return tirx_verify_schedule(op, attribute.attribute);
   if (text_is(mlirIdentifierStr(attribute.name), "tile.version") &&
-      mlirIntegerAttrGetValueInt(attribute.attribute) != IR_VERSION)
+      mlirIntegerAttrGetValueInt(attribute.attribute) != TIRX_IR_VERSION)
     return tirx_emit_op_error(op, "was written by a newer tirx: this one reads tile.version %d",
-                              IR_VERSION);
+                              TIRX_IR_VERSION);
   return verify_hint(op, attribute);
 }
 

@@ -4,7 +4,6 @@
 #include <mlir-c/AffineMap.h>
 #include <string.h>
 
-// A ring of tiles has one more dimension than they do.
 enum { MAX_TILE_ELEMENTS = 1 << 30 };
 
 bool tirx_type_is_element(MlirType type) {
@@ -47,6 +46,7 @@ static bool is_global(MlirType type) {
   return states_no_layout(type) || mlirAttributeIsAStridedLayout(mlirMemRefTypeGetLayout(type));
 }
 
+// A ring of tiles has one more dimension than they do.
 static bool is_buffer(MlirType type) {
   return tirx_memref_space(type) != TIRX_SPACE_GLOBAL &&
          has_tile_shape(type, TIRX_MAX_TILE_RANK + 1) &&

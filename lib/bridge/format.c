@@ -99,8 +99,7 @@ static element skip_group(const tirx_op_def *def, const char **cursor) {
   return anchor;
 }
 
-//===--- Parsing
-//--------------------------------------------------------------------------------===//
+//===-- Parsing ----------------------------------------------------------------------------===//
 
 typedef struct {
   const tirx_op_def *def;
@@ -280,8 +279,7 @@ void tirx_op_parse_syntax(const tirx_op_def *def, tirx_parser *parser) {
   free(state.written_types);
 }
 
-//===--- Printing
-//-------------------------------------------------------------------------------===//
+//===-- Printing ---------------------------------------------------------------------------===//
 
 typedef struct {
   const tirx_op_def *def;

@@ -89,6 +89,7 @@ enum {
   TIRX_FLOAT_UEQ = 8,
   TIRX_FLOAT_UGT = 9,
   TIRX_FLOAT_UNE = 13,
+  TIRX_FLOAT_UNO = 14,
 };
 
 MlirValue tirx_compare(tirx_builder *b, tirx_predicate predicate, MlirValue left, MlirValue right);

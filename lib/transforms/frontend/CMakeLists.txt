@@ -1,8 +1,10 @@
 add_library(tirx_frontend STATIC
-  alternatives.c conventions.c decompose.c limits.c narrow_products.c sizes.c tensor_builder.c torch_ops.c
-  formula.c formula_code.c stream.c stream_body.c stream_bounds.c stream_keys.c stream_launch.c
-  constant_masks.c dynamic_shapes.c stream_sums.c stream_tiles.c subscripts.c torch_attention.c trace.c turned_operands.c
-  concatenations.c holds.c slices.c
-  buffers.c folds.c fuse.c generic.c groups.c kernel.c kernel_body.c launches.c normalize.c scalar_code.c tile.c
-  reshapes.c rows.c rows_body.c rows_prefetch.c rows_tiles.c rows_variants.c scales.c selection.c selection_sums.c split.c realign.c tile_sizes.c wgmma_tiles.c tiled_value.c vector_tiles.c)
+  alternatives.c buffers.c concatenations.c constant_masks.c conventions.c decompose.c
+  dynamic_shapes.c factors.c folds.c formula.c formula_code.c fuse.c generic.c groups.c holds.c
+  kernel.c kernel_body.c launches.c limits.c narrow_products.c normalize.c realign.c reshapes.c
+  rows.c rows_body.c rows_prefetch.c rows_tiles.c rows_variants.c scalar_code.c scales.c
+  selection.c selection_sums.c sizes.c slices.c split.c stream.c stream_body.c stream_bounds.c
+  stream_keys.c stream_launch.c stream_sums.c stream_tiles.c subscripts.c tensor_builder.c tile.c
+  tile_sizes.c tiled_value.c torch_attention.c torch_ops.c trace.c turned_operands.c vector_tiles.c
+  wgmma_tiles.c)
 target_link_libraries(tirx_frontend PUBLIC tirx_analysis)

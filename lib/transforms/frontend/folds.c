@@ -113,10 +113,7 @@ static void fold_unit_dimensions(tirx_run *run, MlirOperation op, bool also_drop
     if ((units >> loop & 1) && tirx_generic_extent(op, loop) != 1)
       add_unit_input(run, op, loop);
     if (also_dropping && (reductions >> loop & 1) && !(reductions & ~units))
-      set_element(
-          run, op, "iterator_types", loop,
-          mlirAttributeParseGet(run->context, tirx_string("#linalg.iterator_type<parallel>")),
-          false);
+      set_element(run, op, "iterator_types", loop, tirx_iterator_type(run->context, true), false);
   }
 }
 

@@ -72,13 +72,15 @@ int tirx_generic_loop_count(MlirOperation op) {
 }
 
 // The C API has no constructor for this attribute.
-static MlirAttribute parallel_iterator(MlirOperation op) {
-  return mlirAttributeParseGet(mlirOperationGetContext(op),
-                               tirx_string("#linalg.iterator_type<parallel>"));
+MlirAttribute tirx_iterator_type(MlirContext context, bool is_parallel) {
+  return mlirAttributeParseGet(context,
+                               tirx_string(is_parallel ? "#linalg.iterator_type<parallel>"
+                                                       : "#linalg.iterator_type<reduction>"));
 }
 
 unsigned tirx_generic_reductions(MlirOperation op) {
-  MlirAttribute iterators = tirx_attr(op, "iterator_types"), parallel = parallel_iterator(op);
+  MlirAttribute iterators = tirx_attr(op, "iterator_types");
+  MlirAttribute parallel = tirx_iterator_type(mlirOperationGetContext(op), true);
   unsigned reductions = 0;
   for (int loop = 0; loop < tirx_min(tirx_generic_loop_count(op), TIRX_MAX_LOOPS); ++loop)
     if (!mlirAttributeEqual(mlirArrayAttrGetElement(iterators, loop), parallel))
@@ -203,7 +205,7 @@ MlirOperation tirx_generic_create_copy(tirx_builder *b, MlirValue source, MlirVa
   int rank = tirx_rank(destination);
   MlirAttribute *iterators = TIRX_NEW(b->run->arena, MlirAttribute, rank + 1);
   for (int loop = 0; loop < rank; ++loop)
-    iterators[loop] = parallel_iterator(op);
+    iterators[loop] = tirx_iterator_type(context, true);
   MlirAttribute identity = mlirAffineMapAttrGet(mlirAffineMapMultiDimIdentityGet(context, rank));
   tirx_set(op, "iterator_types", mlirArrayAttrGet(context, rank, iterators));
   tirx_set(op, "indexing_maps",

@@ -41,6 +41,8 @@ intptr_t tirx_generic_input_count(MlirOperation op);
 intptr_t tirx_generic_output_count(MlirOperation op);
 MlirValue tirx_generic_yielded(MlirOperation op, intptr_t output);
 int tirx_generic_loop_count(MlirOperation op);
+// An entry of `iterator_types`.
+MlirAttribute tirx_iterator_type(MlirContext context, bool is_parallel);
 // A bit for each reduction loop.
 unsigned tirx_generic_reductions(MlirOperation op);
 MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int dimension);

@@ -86,8 +86,6 @@ typedef struct {
 
 MlirValue tirx_sum_identity(tirx_builder *b, const tirx_sum *sum);
 
-// The type in which a factor is multiplied: its own, or the other's if that is wider.
-MlirType tirx_sum_operand_type(const tirx_sum *sum, int position);
 // If the terms are products of an 8-bit number, an 8-bit or 16-bit one and any scales, makes the
 // first two the factors.
 bool tirx_sum_find_scales(tirx_arena *arena, tirx_sum *sum);
@@ -154,6 +152,8 @@ unsigned tirx_scalar_axes(tirx_arena *arena, const tirx_member *member, MlirValu
 int tirx_kernel_reduced_axis(const tirx_kernel *kernel);
 // The parallel axes that may take several tiles, with the tiled ones last. Returns their count.
 int tirx_kernel_grid_axes(const tirx_kernel *kernel, int *out_axes);
+// Whether a workspace can have those dimensions, and one more for the parts.
+bool tirx_kernel_can_split(const tirx_kernel *kernel);
 
 // The smallest power of two that is at least `extent` or `limit`.
 int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit);

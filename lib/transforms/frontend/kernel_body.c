@@ -1,6 +1,7 @@
 // Builds a kernel's launch: the grid of tiles, the reduction loops and the epilogue.
 #include "transforms/frontend/kernel_body.h"
 
+#include "transforms/frontend/factors.h"
 #include "transforms/frontend/launches.h"
 #include "transforms/frontend/rows.h"
 

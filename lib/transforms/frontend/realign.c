@@ -5,37 +5,21 @@
 
 #include "target/rates.h"
 #include "transforms/frontend/buffers.h"
+#include "transforms/frontend/factors.h"
 #include "transforms/frontend/launches.h"
 
 enum {
-  MIN_USES = 512,              // Of each element.
-  MIN_MULTIPLY_ADDS = 1 << 28, // They must outweigh a launch.
-  MIN_ROW_LINES = 2,           // So that padding adds less than half.
+  MIN_ROW_LINES = 2, // So that padding adds less than half.
   COPIED_ROWS = 16,
   COPIED_COLUMNS = 256,
 };
-
-intptr_t tirx_factor_operand(const tirx_kernel *kernel, const tirx_sum *sum, int position) {
-  MlirValue factor = sum->factors[position];
-  MlirOperation op = sum->member->op;
-  if (!mlirValueIsABlockArgument(factor) || tirx_defining_block(factor).ptr != tirx_body(op, 0).ptr)
-    return -1;
-  intptr_t number = mlirBlockArgumentGetArgNumber(factor);
-  MlirValue array = tirx_operand(op, number);
-  if (!tirx_rank(array) || tirx_is_uniform(array) || tirx_kernel_producer(kernel, array))
-    return -1;
-  for (int d = 0; d < tirx_rank(array); ++d)
-    if (tirx_generic_loop_at(op, number, d) == TIRX_NO_LOOP)
-      return -1;
-  return number;
-}
 
 static int64_t row_length(MlirValue array) {
   return mlirShapedTypeGetDimSize(tirx_type(array), tirx_rank(array) - 1);
 }
 
 static bool is_worth_copying(const tirx_kernel *kernel, const tirx_sum *sum, int position) {
-  intptr_t number = tirx_factor_operand(kernel, sum, position);
+  intptr_t number = tirx_factor_array(kernel, sum, position);
   if (number < 0)
     return false;
   MlirValue array = tirx_operand(sum->member->op, number);
@@ -47,12 +31,12 @@ static bool is_worth_copying(const tirx_kernel *kernel, const tirx_sum *sum, int
          length * element_bytes % TIRX_TMA_ALIGNMENT &&
          length * element_bytes >= (int64_t)MIN_ROW_LINES * TIRX_CACHE_LINE_BYTES &&
          tirx_rank(array) >= 2 && tirx_rank(array) <= TIRX_TMA_MAX_RANK &&
-         tirx_kernel_likely_extent(kernel, position ? kernel->m : kernel->n) >= MIN_USES &&
-         multiply_adds >= MIN_MULTIPLY_ADDS;
+         tirx_copying_pays(tirx_kernel_likely_extent(kernel, position ? kernel->m : kernel->n),
+                           multiply_adds);
 }
 
 int64_t tirx_factor_row_length(const tirx_kernel *kernel, const tirx_sum *sum, int position) {
-  MlirValue array = tirx_operand(sum->member->op, tirx_factor_operand(kernel, sum, position));
+  MlirValue array = tirx_operand(sum->member->op, tirx_factor_array(kernel, sum, position));
   return is_worth_copying(kernel, sum, position)
              ? tirx_round_up(row_length(array),
                              TIRX_CACHE_LINE_BYTES / tirx_element_bytes(tirx_type(array)))
@@ -91,7 +75,7 @@ void tirx_realign_factors(tirx_builder *host, tirx_kernel *kernel) {
     for (int position = 0; position < 2; ++position) {
       if (!is_worth_copying(kernel, sum, position))
         continue;
-      MlirValue array = tirx_operand(sum->member->op, tirx_factor_operand(kernel, sum, position));
+      MlirValue array = tirx_operand(sum->member->op, tirx_factor_array(kernel, sum, position));
       if (tirx_is_memref(array) && !tirx_same(array, kernel->filled) &&
           !tirx_map_get(&kernel->realigned, array.ptr))
         tirx_map_set(host->run->arena, &kernel->realigned, array.ptr,

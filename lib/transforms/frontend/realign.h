@@ -4,10 +4,7 @@
 
 #include "transforms/frontend/kernel.h"
 
-// The number of the member's operand that a factor is an element of, if each of its subscripts is a
-// loop; else -1.
-intptr_t tirx_factor_operand(const tirx_kernel *kernel, const tirx_sum *sum, int position);
-// The elements in a row of the array from which the kernel will load that factor. May be dynamic.
+// The elements in a row of a factor's array, or of the copy that stands for it. May be dynamic.
 int64_t tirx_factor_row_length(const tirx_kernel *kernel, const tirx_sum *sum, int position);
 // Builds the copies, and enters them in `kernel->realigned`.
 void tirx_realign_factors(tirx_builder *host, tirx_kernel *kernel);

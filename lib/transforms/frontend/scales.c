@@ -84,11 +84,6 @@ static void pair_with_16_bits(const tirx_member *member, factoring *state) {
     }
 }
 
-MlirType tirx_sum_operand_type(const tirx_sum *sum, int position) {
-  MlirType own = tirx_type(sum->factors[position]), other = tirx_type(sum->factors[!position]);
-  return tirx_element_bytes(other) > tirx_element_bytes(own) ? other : own;
-}
-
 bool tirx_sum_find_scales(tirx_arena *arena, tirx_sum *sum) {
   const tirx_member *member = sum->member;
   factoring state = {arena, member->op};

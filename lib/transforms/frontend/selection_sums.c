@@ -3,9 +3,6 @@
 #include "transforms/frontend/selection.h"
 #include "transforms/frontend/tensor_builder.h"
 
-// Of arith.cmpf.
-enum { ORDERED_EQUAL = 1, UNORDERED = 14 };
-
 typedef struct {
   tirx_builder b;
   const tirx_selection *selection;
@@ -28,7 +25,7 @@ static MlirValue compare_floats(tirx_builder *b, int64_t predicate, MlirValue le
 }
 
 static MlirValue is_nan(tirx_builder *b, MlirValue value) {
-  return mlirTypeIsAFloat(tirx_type(value)) ? compare_floats(b, UNORDERED, value, value)
+  return mlirTypeIsAFloat(tirx_type(value)) ? compare_floats(b, TIRX_FLOAT_UNO, value, value)
                                             : tirx_bool(b, false);
 }
 
@@ -136,7 +133,7 @@ static sums build_sums(expansion *e) {
   sum = open_sum_for(e, TIRX_PLACE, place_combiner(s->takes_last));
   MlirValue term = sum.terms[TIRX_BEST], best = known_element(&sum, known.placed);
   MlirValue is_best = mlirTypeIsAFloat(tirx_type(term))
-                          ? compare_floats(b, ORDERED_EQUAL, term, best)
+                          ? compare_floats(b, TIRX_FLOAT_OEQ, term, best)
                           : tirx_compare(b, TIRX_EQ, term, best);
   known.place =
       close_sum(e, &sum, TIRX_PLACE, tirx_and(b, is_best, may_give_place(e, &sum, known)));

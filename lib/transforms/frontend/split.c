@@ -24,6 +24,11 @@ int tirx_kernel_grid_axes(const tirx_kernel *kernel, int *out_axes) {
   return count;
 }
 
+bool tirx_kernel_can_split(const tirx_kernel *kernel) {
+  int axes[TIRX_MAX_LOOPS];
+  return tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK;
+}
+
 int tirx_kernel_reduced_axis(const tirx_kernel *kernel) {
   for (int d = 0; d < kernel->tiled_count; ++d)
     if (kernel->axes[kernel->tiled[d]].is_reduction)

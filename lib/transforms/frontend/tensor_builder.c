@@ -80,10 +80,7 @@ tirx_open_generic tirx_generic_open(tirx_builder *b, int loop_count, intptr_t co
       tirx_create(b, "linalg.generic", count, tensors, mlirTypeIsATensor(result), &result, 1);
   MlirAttribute iterators[TIRX_MAX_LOOPS];
   for (int loop = 0; loop < loop_count; ++loop)
-    iterators[loop] =
-        mlirAttributeParseGet(context, tirx_string(operands[count - 1].loops >> loop & 1
-                                                       ? "#linalg.iterator_type<parallel>"
-                                                       : "#linalg.iterator_type<reduction>"));
+    iterators[loop] = tirx_iterator_type(context, operands[count - 1].loops >> loop & 1);
   tirx_set(op, "iterator_types", mlirArrayAttrGet(context, loop_count, iterators));
   tirx_set(op, "indexing_maps", mlirArrayAttrGet(context, count, maps));
   tirx_set_segments(op, 2, (int32_t[]){(int32_t)count - 1, 1});

@@ -1,7 +1,7 @@
 // Chooses the tiles of contractions, by a cost model.
-#include "analysis/products.h"
 #include "target/rates.h"
 #include "transforms/frontend/alternatives.h"
+#include "transforms/frontend/factors.h"
 #include "transforms/frontend/wgmma_tiles.h"
 
 #include <math.h>
@@ -45,16 +45,10 @@ int64_t tirx_covering_power_of_two(int64_t extent, int64_t limit) {
   return size;
 }
 
-static tirx_format factor_format(const tirx_kernel *kernel, MlirType factor) {
-  return kernel->request.allows_tf32 && mlirTypeIsAF32(factor) ? TIRX_FORMAT_TF32
-                                                               : tirx_format_of(factor);
-}
-
 static bool uses_tensor_cores(const tirx_target *target, const tirx_kernel *kernel) {
   TIRX_EACH (sum, kernel->sums)
     if (tirx_element_bytes(sum->type) != (int64_t)sizeof(float) ||
-        !tirx_find_mma_kind(target, factor_format(kernel, tirx_sum_operand_type(sum, 0)),
-                            factor_format(kernel, tirx_sum_operand_type(sum, 1)), TIRX_FORMAT_NONE))
+        !tirx_sum_mma_kind(target, sum, kernel->request.allows_tf32))
       return false;
   return true;
 }
@@ -78,12 +72,6 @@ double tirx_kernel_count_steps(const tirx_kernel *kernel, bool of_reductions) {
     if (kernel->axes[axis].is_reduction == of_reductions)
       steps *= tirx_kernel_steps_along(kernel, axis);
   return steps;
-}
-
-// A split needs a dimension more in its workspace.
-static bool can_split(const tirx_kernel *kernel) {
-  int axes[TIRX_MAX_LOOPS];
-  return tirx_kernel_grid_axes(kernel, axes) < TIRX_MAX_RANK;
 }
 
 int64_t tirx_kernel_parts_for(const tirx_kernel *kernel, int64_t programs) {
@@ -155,24 +143,19 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
 }
 
 // Any other factor passes through the threads' registers.
-static bool is_loaded_along_depth(const tirx_kernel *kernel, MlirValue factor) {
+static bool is_loaded_along_depth(const tirx_kernel *kernel, int position) {
   const tirx_member *member = kernel->sums.items->member;
-  if (!mlirValueIsABlockArgument(factor) || !tirx_is_defined_in(factor, member->op))
-    return false;
-  intptr_t input = mlirBlockArgumentGetArgNumber(factor);
-  int rank = tirx_rank(tirx_operand(member->op, input));
+  intptr_t input = tirx_factor_operand(kernel->sums.items, position);
+  int rank = input < 0 ? 0 : tirx_rank(tirx_operand(member->op, input));
   return rank > 0 && tirx_member_axis_at(member, input, rank - 1) == kernel->k;
 }
 
 // Whether the kernel has one product, which runs in pieces that are added in f32, and which has the
 // registers to itself.
 static bool is_promoted(const tirx_target *target, const tirx_kernel *kernel) {
-  const tirx_mma_kind *kind = tirx_find_mma_kind(
-      target, tirx_format_of(tirx_sum_operand_type(kernel->sums.items, 0)),
-      tirx_format_of(tirx_sum_operand_type(kernel->sums.items, 1)), TIRX_FORMAT_NONE);
+  const tirx_mma_kind *kind = tirx_sum_mma_kind(target, kernel->sums.items, false);
   return kernel->sums.count == 1 && kind && kind->promotion_depth &&
-         is_loaded_along_depth(kernel, kernel->sums.items->factors[0]) &&
-         is_loaded_along_depth(kernel, kernel->sums.items->factors[1]);
+         is_loaded_along_depth(kernel, 0) && is_loaded_along_depth(kernel, 1);
 }
 
 static bool is_candidate(const tirx_target *target, const tirx_kernel *kernel) {
@@ -268,12 +251,12 @@ static void choose_contraction_tile(const tirx_target *target, const tirx_tile_r
   kernel->axes[kernel->m].tile = kernel->axes[kernel->n].tile =
       TIRX_ASSUMED_EXTENT; // No candidate.
   if (tirx_search_wgmma_tiles(target, kernel->parts, kernel)) {
-    if (request->parts <= 0 && can_split(kernel))
+    if (request->parts <= 0 && tirx_kernel_can_split(kernel))
       tirx_search_wgmma_tiles(target, 0, kernel);
     return;
   }
   search_tiles(target, request->consumers, kernel->parts, kernel);
-  if (request->parts <= 0 && can_split(kernel) &&
+  if (request->parts <= 0 && tirx_kernel_can_split(kernel) &&
       2 * tirx_kernel_count_steps(kernel, false) <= target->sm_count)
     search_tiles(target, request->consumers, 0, kernel);
 }

@@ -4,14 +4,10 @@
 #include "transforms/frontend/turned_operands.h"
 
 #include "analysis/choices.h"
-#include "analysis/products.h"
-#include "transforms/frontend/kernel.h"
+#include "transforms/frontend/factors.h"
 #include "transforms/frontend/tensor_builder.h"
 
 #include <mlir-c/AffineMap.h>
-
-// The copy pays from about this many uses of each element, and its launch from this many terms.
-enum { MANY_READINGS = 512, MANY_TERMS = 1 << 28 };
 
 static MlirAttribute map_of(MlirContext context, int loop_count, int rank, const int *loops) {
   MlirAffineExpr subscripts[TIRX_MAX_LOOPS];
@@ -45,7 +41,6 @@ static void turn(tirx_run *run, MlirOperation op, intptr_t input, int dimension)
   tirx_open_generic copy = tirx_generic_open(&b, rank, TIRX_COUNT(operands), operands);
   set_map(run, copy.op, 0, order);
   mlirOperationSetOperand(op, input, tirx_generic_close(&copy, tirx_open_element(&copy, 0)));
-  tirx_erase_dead(run->arena, copy.op);
   set_map(run, op, input, loops);
 }
 
@@ -56,46 +51,31 @@ static int misplaced_dimension(const tirx_kernel *kernel, intptr_t input, int wa
   const tirx_member *member = kernel->anchor;
   MlirValue operand = tirx_operand(member->op, input);
   int dimension = -1, axis = TIRX_NO_AXIS;
-  if (!tirx_is_tile(operand) || tirx_is_uniform(operand) ||
-      !mlirShapedTypeHasStaticShape(tirx_type(operand)))
+  if (!mlirShapedTypeHasStaticShape(tirx_type(operand)))
     return -1;
   double terms = (double)kernel->axes[absent].extent;
   for (int d = 0; d < tirx_rank(operand); ++d) {
-    int loop = tirx_generic_loop_at(member->op, input, d);
-    if (loop == TIRX_NO_LOOP)
-      return -1;
-    axis = member->axes[loop];
+    axis = tirx_member_axis_at(member, input, d);
     dimension = axis == wanted ? d : dimension;
     terms *= (double)mlirShapedTypeGetDimSize(tirx_type(operand), d);
   }
-  bool pays = kernel->axes[absent].extent >= MANY_READINGS && terms >= MANY_TERMS;
-  return axis == found && pays ? dimension : -1;
-}
-
-static const tirx_mma_kind *kind_of(tirx_run *run, const tirx_sum *sum) {
-  bool allows_tf32 = tirx_integer_choice(run, sum->member->op, "tf32") > 0;
-  tirx_format formats[2];
-  for (int i = 0; i < 2; ++i) {
-    MlirType type = tirx_sum_operand_type(sum, i);
-    formats[i] = allows_tf32 && mlirTypeIsAF32(type) ? TIRX_FORMAT_TF32 : tirx_format_of(type);
-  }
-  return tirx_find_mma_kind(run->target, formats[0], formats[1], TIRX_FORMAT_NONE);
+  return axis == found && tirx_copying_pays(kernel->axes[absent].extent, terms) ? dimension : -1;
 }
 
 static void turn_factor(tirx_run *run, const tirx_kernel *kernel, int position) {
   MlirOperation op = kernel->anchor->op;
-  MlirValue factor = kernel->sums.items->factors[position];
-  if (!mlirValueIsABlockArgument(factor) || !tirx_is_defined_in(factor, op))
+  intptr_t input = tirx_factor_array(kernel, kernel->sums.items, position);
+  if (input < 0)
     return;
-  intptr_t input = mlirBlockArgumentGetArgNumber(factor);
-  const tirx_mma_kind *kind = kind_of(run, kernel->sums.items);
+  const tirx_mma_kind *kind =
+      tirx_sum_mma_kind(run->target, kernel->sums.items, tirx_integer_choice(run, op, "tf32") > 0);
   int own = position ? kernel->n : kernel->m, other = position ? kernel->m : kernel->n;
   int dimension = -1;
   if (kind && !kind->transposes)
     dimension = misplaced_dimension(kernel, input, kernel->k, own, other);
   else if (!kind && position == 1)
     dimension = misplaced_dimension(kernel, input, own, kernel->k, other);
-  if (dimension >= 0 && input < tirx_generic_input_count(op))
+  if (dimension >= 0)
     turn(run, op, input, dimension);
 }
 

@@ -160,13 +160,11 @@ bool tirx_has_dynamic_sum(const tirx_kernel *kernel) {
 }
 
 static int64_t choose_parts(const tirx_target *target, const tirx_kernel *kernel) {
-  // A split needs a dimension more in its workspace.
-  int axes[TIRX_MAX_LOOPS];
   double tiles = tirx_kernel_count_steps(kernel, false),
          steps = tirx_kernel_count_steps(kernel, true);
   double resident = RESIDENT_PROGRAMS * target->sm_count;
   if (tirx_kernel_reduced_axis(kernel) == TIRX_NO_AXIS || kernel->request.parts == 1 ||
-      tirx_kernel_grid_axes(kernel, axes) >= TIRX_MAX_RANK || tiles >= resident)
+      !tirx_kernel_can_split(kernel) || tiles >= resident)
     return 1;
   // A dynamic sum with few results is likely a long one. Parts that find no steps cost little.
   if (tirx_has_dynamic_sum(kernel) && 2 * tiles <= target->sm_count)

@@ -6,6 +6,7 @@
 #include "analysis/cluster.h"
 #include "target/rates.h"
 #include "transforms/frontend/alternatives.h"
+#include "transforms/frontend/factors.h"
 #include "transforms/frontend/realign.h"
 
 #include <math.h>
@@ -57,7 +58,7 @@ typedef struct {
 static bool describe_factor(const tirx_kernel *kernel, const tirx_sum *sum, int position,
                             operand *out_operand) {
   MlirType element = tirx_type(sum->factors[position]);
-  intptr_t number = tirx_factor_operand(kernel, sum, position);
+  intptr_t number = tirx_factor_array(kernel, sum, position);
   if (number < 0 || !mlirTypeIsAFloat(element) || tirx_element_bytes(element) != ELEMENT_BYTES)
     return false;
   int last = tirx_rank(tirx_operand(sum->member->op, number)) - 1;
@@ -203,7 +204,8 @@ static double estimate_cycles(const tirx_target *target, const tirx_kernel *kern
                    tirx_multicast_pays(target, row_tiles, tiles / row_tiles,
                                        tile.a.straddles_lines || tile.b.straddles_lines);
   int64_t sums = tile.rows * tile.columns;
-  // The largest sums leave one warpgroup no registers for what they are added to.
+  // A forecast of distribute/alternation.c, which decides on ops that do not exist yet. The largest
+  // sums leave one warpgroup no registers for what they are added to.
   bool alternates =
       tiles > target->sm_count &&
       (self->adds_to_result ? sums < TIRX_WARPGROUP_SUMS : sums <= TIRX_WARPGROUP_SUMS);

@@ -19,7 +19,9 @@ tirx_llvm_config(TIRX_LLVM_INCLUDE_DIR --includedir)
 tirx_llvm_config(TIRX_LLVM_LIBRARY_DIR --libdir)
 tirx_llvm_config(llvm_has_rtti --has-rtti)
 if(NOT TIRX_LLVM_VERSION MATCHES "^22\\." OR NOT EXISTS ${TIRX_LLVM_LIBRARY_DIR}/libMLIRCAPIIR.a)
-  message(FATAL_ERROR "tirx needs LLVM 22 with MLIR's static libraries, but ${TIRX_LLVM_CONFIG} is "
+  set(refused ${TIRX_LLVM_CONFIG})
+  unset(TIRX_LLVM_CONFIG CACHE) # so that the next run looks again
+  message(FATAL_ERROR "tirx needs LLVM 22 with MLIR's static libraries, but ${refused} is "
     "version ${TIRX_LLVM_VERSION} in ${TIRX_LLVM_LIBRARY_DIR}. "
     "Run ./dev build, or set TIRX_LLVM_PREFIX.")
 endif()

@@ -159,6 +159,7 @@ ensure_cuda_file() {
     install_wheels "$3"
     path=$(find_cuda_file "" "$2") || fail "$3 holds no $2"
   fi
+  [[ ${!1:-$path} == "$path" ]] || say "$1 is missing or older than CUDA 12.9; using $path"
   export "$1=$path"
   cuda_flags+=("-D$1=$path")
 }

@@ -157,11 +157,14 @@ int64_t tirx_footprint(MlirType buffer) {
                              tirx_element_bytes(buffer),
                          TIRX_TENSOR_COLUMN_BYTES) /
            TIRX_TENSOR_COLUMN_BYTES;
-  // A swizzle moves elements anywhere within a block of this size.
-  int64_t block =
-      layout.swizzle.bits ? INT64_C(1) << (layout.swizzle.bits + layout.swizzle.base) : 1;
   int64_t span = tirx_min(tirx_layout_span(&layout, TIRX_AXIS_MEMORY), INT32_MAX);
-  return tirx_round_up(span, block) * tirx_element_bytes(buffer);
+  return tirx_round_up(span * tirx_element_bytes(buffer), tirx_least_alignment(buffer));
+}
+
+// A swizzle moves elements anywhere within a block of this size.
+int64_t tirx_least_alignment(MlirType buffer) {
+  tirx_swizzle swizzle = tirx_layout_of(buffer).swizzle;
+  return tirx_element_bytes(buffer) << (swizzle.bits ? swizzle.bits + swizzle.base : 0);
 }
 
 MlirValue tirx_allocate(tirx_builder *b, MlirType tile, const tirx_layout *layout, tirx_space space,

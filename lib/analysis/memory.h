@@ -40,6 +40,9 @@ MlirType tirx_buffer_type(const tirx_shape *shape, MlirType element, const tirx_
                           tirx_space space);
 // The room that a buffer takes: bytes of shared memory, or columns of tensor memory.
 int64_t tirx_footprint(MlirType buffer);
+// The bytes at a multiple of which a shared buffer must start, for its elements to be aligned and
+// its swizzle to keep them within that room.
+int64_t tirx_least_alignment(MlirType buffer);
 
 // A tile.alloc that holds a tile of that type.
 MlirValue tirx_allocate(tirx_builder *b, MlirType tile, const tirx_layout *layout, tirx_space space,

@@ -13,19 +13,21 @@ enum { BUSY_ISSUING_REGISTERS = 64 };
 // What index tiles add to a copy, and what a loop needs beside the tiles that it carries.
 enum { GATHERING_REGISTERS = 32, LOOP_REGISTERS = 32 };
 
+static int64_t alignment_for(MlirValue buffer) {
+  tirx_layout layout = tirx_layout_of(tirx_type(buffer));
+  return tirx_max(tirx_shared_alignment(&layout), tirx_least_alignment(tirx_type(buffer)));
+}
+
 static int64_t alignment_of(MlirOperation op) {
   if (!tirx_is(op, "tile.alloc"))
     return TIRX_MBARRIER_BYTES;
   if (tirx_space_of(tirx_result(op, 0)) != TIRX_SPACE_SHARED)
     return 1;
-  tirx_layout layout = tirx_layout_of(tirx_type(tirx_result(op, 0)));
-  int64_t alignment = tirx_shared_alignment(&layout);
+  int64_t alignment = alignment_for(tirx_result(op, 0));
   for (MlirOpOperand use = mlirValueGetFirstUse(tirx_result(op, 0)); use.ptr;
        use = mlirOpOperandGetNextUse(use))
-    if (tirx_is(mlirOpOperandGetOwner(use), "tile.reuse")) {
-      layout = tirx_layout_of(tirx_type(tirx_result(mlirOpOperandGetOwner(use), 0)));
-      alignment = tirx_max(alignment, tirx_shared_alignment(&layout));
-    }
+    if (tirx_is(mlirOpOperandGetOwner(use), "tile.reuse"))
+      alignment = tirx_max(alignment, alignment_for(tirx_result(mlirOpOperandGetOwner(use), 0)));
   return alignment;
 }
 

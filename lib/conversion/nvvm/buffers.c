@@ -146,11 +146,25 @@ int64_t tirx_buffer_run(const tirx_buffer *buffer, int dimension, int64_t limit)
   return is_contiguous ? run : 1;
 }
 
+static void require_start(tirx_kernel *k, MlirOperation op, int64_t actual, int64_t needed) {
+  if (actual < needed)
+    tirx_fail(k->run, op, "this buffer must start at a multiple of %lld bytes, not just of %lld",
+              (long long)needed, (long long)actual);
+}
+
 void tirx_require_aligned(tirx_kernel *k, MlirOperation op, const tirx_buffer *buffer,
                           int64_t alignment) {
-  if (buffer->alignment < alignment)
-    tirx_fail(k->run, op, "this buffer must start at a multiple of %lld bytes, not just of %lld",
-              (long long)alignment, (long long)buffer->alignment);
+  require_start(k, op, buffer->alignment, alignment);
+}
+
+// Of a tile.alloc or a tile.reuse, whose author may have stated the offset.
+static void require_suitable_offset(tirx_kernel *k, MlirOperation op) {
+  MlirValue buffer = tirx_result(op, 0);
+  if (tirx_space_of(buffer) != TIRX_SPACE_SHARED)
+    return;
+  int64_t needed = tirx_least_alignment(tirx_type(buffer));
+  int64_t offset = tirx_integer(tirx_definition(tirx_root(buffer)), "offset", 0);
+  require_start(k, op, tirx_power_of_two_in(offset, needed), needed);
 }
 
 void tirx_lower_alloc(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
@@ -161,6 +175,7 @@ void tirx_lower_alloc(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   if (offset < 0 || offset > limit - tirx_footprint(tirx_type(buffer)))
     tirx_fail(k->run, op,
               "this buffer has no place within its launch's memory; run --tirx-allocate");
+  require_suitable_offset(k, op);
   tirx_bind_scalar(k, buffer,
                    is_shared ? tirx_i32(b, offset) : tirx_add_by(b, k->tensor_memory, offset));
 }
@@ -168,6 +183,7 @@ void tirx_lower_alloc(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
 void tirx_lower_reuse(tirx_kernel *k, tirx_builder *b, MlirOperation op) {
   (void)b;
   tirx_require_room(k->run, op);
+  require_suitable_offset(k, op);
   tirx_bind_scalar(k, tirx_result(op, 0), tirx_scalar(k, tirx_operand(op, 0)));
 }
 

@@ -703,3 +703,27 @@ func.func @turn_without_a_role() {
   }
   return
 }
+
+// -----
+
+!swizzled = memref<8x64xf16, #layout.tile<(512) : (1@mem) swizzle (3, 3, 3)>, #tile.space<shared>>
+func.func @swizzle_would_leave_its_buffer() {
+  tile.launch "k" stage allocated warps 4 shared_bytes 2048 {
+    // expected-error @+1 {{this buffer must start at a multiple of 128 bytes, not just of 16}}
+    %x = tile.alloc offset 144 : !swizzled
+  }
+  return
+}
+
+// -----
+
+!bytes = memref<16xi8, #layout.tile<(16) : (1@mem)>, #tile.space<shared>>
+!floats = memref<4xf32, #layout.tile<(4) : (1@mem)>, #tile.space<shared>>
+func.func @misaligned_elements() {
+  tile.launch "k" stage allocated warps 4 shared_bytes 32 {
+    %x = tile.alloc offset 2 : !bytes
+    // expected-error @+1 {{this buffer must start at a multiple of 4 bytes, not just of 2}}
+    %y = tile.reuse %x : !bytes -> !floats
+  }
+  return
+}

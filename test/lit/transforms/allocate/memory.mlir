@@ -54,3 +54,14 @@ func.func @tensor_memory() {
   }
   return
 }
+
+// This swizzle moves elements within blocks of 2048 bytes.
+// CHECK-LABEL: @wide_swizzle
+// CHECK: tile.alloc "wide" offset 2048
+func.func @wide_swizzle() {
+  tile.launch "k" stage synchronized warps 4 {
+    %odd = tile.alloc "odd" offset 0 : !odd
+    %wide = tile.alloc "wide" : memref<512xf32, #layout.tile<(512) : (1@mem) swizzle (1, 8, 1)>, #tile.space<shared>>
+  }
+  return
+}

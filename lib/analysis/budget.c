@@ -33,10 +33,13 @@ void tirx_require_fit(tirx_run *run, MlirOperation launch, tirx_space space, tir
   tirx_note *notes = TIRX_NEW(run->arena, tirx_note, claims.count);
   for (intptr_t i = 0; i < claims.count; ++i) {
     const tirx_claim *claim = &claims.items[i];
+    const char *slots =
+        claim->slots > 1 ? tirx_arena_format(run->arena, " in %lld slots", (long long)claim->slots)
+                         : "";
     notes[i] = (tirx_note){mlirOperationGetLocation(claim->owner),
-                           tirx_arena_format(run->arena, "'%s' takes %lld %s",
+                           tirx_arena_format(run->arena, "'%s' takes %lld %s%s",
                                              tirx_text(claim->owner, "name"),
-                                             (long long)claim->size, unit)};
+                                             (long long)claim->size, unit, slots)};
   }
   const char *advice = is_shared              ? "use smaller tiles or fewer stages"
                        : capacity(run, space) ? "use smaller tiles"

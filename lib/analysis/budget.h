@@ -10,7 +10,8 @@ enum { TIRX_RESERVED_SHARED_BYTES = 16 };
 
 typedef struct {
   MlirOperation owner;
-  int64_t size; // Bytes of shared memory, or columns of tensor memory.
+  int64_t size;  // Bytes of shared memory, or columns of tensor memory.
+  int64_t slots; // Into which that is divided, if the compiler makes it a ring.
 } tirx_claim;
 
 typedef TIRX_LIST(tirx_claim) tirx_claims;

@@ -35,10 +35,11 @@ static tirx_claims claims_on(const planner *plan, tirx_space space) {
   tirx_claims claims = {0};
   TIRX_EACH (alloc, plan->allocs) {
     MlirValue buffer = tirx_result(*alloc, 0);
-    if (tirx_space_of(buffer) == space)
-      TIRX_PUSH(
-          plan->run->arena, &claims,
-          ((tirx_claim){*alloc, copies_of(plan, *alloc) * tirx_slot_pitch(tirx_type(buffer))}));
+    if (tirx_space_of(buffer) != space)
+      continue;
+    int64_t slots = copies_of(plan, *alloc);
+    TIRX_PUSH(plan->run->arena, &claims,
+              ((tirx_claim){*alloc, slots * tirx_slot_pitch(tirx_type(buffer)), slots}));
   }
   return claims;
 }

@@ -13,9 +13,9 @@ func.func @large_tiles(%a: memref<?x?xf16>, %c: memref<?x?xf16>, %n: index) {
   tile.launch "k" stage placed warps 8 {
     %zero = arith.constant dense<0.0> : !sum
     scf.for %p = %n to %n step %n {
-      // expected-note @+1 {{'a' takes 81920 bytes}}
+      // expected-note @+1 {{'a' takes 81920 bytes in 5 slots}}
       %x = tile.alloc "a" : !a
-      // expected-note @+1 {{'b' takes 163840 bytes}}
+      // expected-note @+1 {{'b' takes 163840 bytes in 5 slots}}
       %y = tile.alloc "b" : !b
       tile.copy_in tma %a[%n, %p] to %x : memref<?x?xf16> -> !a
       tile.copy_in tma %a[%p, %n] to %y : memref<?x?xf16> -> !b

@@ -20,8 +20,7 @@ typedef struct {
 static bool is_positive_constant(MlirValue tile) {
   MlirAttribute constant = tirx_value_constant(tile);
   return constant.ptr && mlirAttributeIsADenseElements(constant) &&
-         mlirDenseElementsAttrIsSplat(constant) &&
-         mlirDenseElementsAttrGetFloatSplatValue(constant) > 0;
+         mlirDenseElementsAttrIsSplat(constant) && tirx_float_constant(tile) > 0;
 }
 
 static bool is_row_maximum_in_warp(MlirOperation op) {

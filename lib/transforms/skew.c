@@ -152,7 +152,10 @@ static bool runs_at_most_once(MlirOperation loop) {
   for (int i = 0; i < TIRX_FOR_FIRST_CARRIED; ++i)
     if (!tirx_is_integer_constant(tirx_operand(loop, i), &bounds[i]))
       return false;
-  return bounds[TIRX_FOR_UPPER] - bounds[TIRX_FOR_LOWER] <= bounds[TIRX_FOR_STEP];
+  int64_t lower = bounds[TIRX_FOR_LOWER], upper = bounds[TIRX_FOR_UPPER];
+  bool is_empty =
+      tirx_has(loop, "unsignedCmp") ? (uint64_t)upper <= (uint64_t)lower : upper <= lower;
+  return is_empty || (uint64_t)upper - (uint64_t)lower <= (uint64_t)bounds[TIRX_FOR_STEP];
 }
 
 static bool find_cut(cut *self) {
@@ -252,7 +255,7 @@ static void skew(const cut *self) {
       tirx_compare(&b, tirx_has(loop, "unsignedCmp") ? TIRX_ULT : TIRX_SLT,
                    tirx_operand(loop, TIRX_FOR_LOWER), tirx_operand(loop, TIRX_FOR_UPPER));
   tirx_values results;
-  if (tirx_is_integer_constant(runs, &(int64_t){0})) {
+  if (tirx_is_integer_constant(runs, &(int64_t){0}) && !tirx_is_zero(runs)) {
     results = emit_skewed(self, &b, initial);
   } else {
     MlirOperation guard = tirx_if(&b, runs, initial.count, types, true);

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from explicit_products import STORES, Product
-from harness import PROGRAMS, ROOT, assert_close, normal
+from harness import EXAMPLES, PROGRAMS, ROOT, assert_close, normal
 
 EXPLICIT = PROGRAMS / "explicit"
 MIXES = list(
@@ -144,3 +144,98 @@ def test_two_roles_with_more_stated(tirx, variant):
     a, b = normal("bf16", (260, 328), (328, 136))
     run = tirx.run(rewritten(TWO_ROLES, *VARIANTS[variant]), [a, b])
     assert_close(run.output, a @ b, "bf16")
+
+
+GATED = EXAMPLES / "gated_products.mlir"
+IN_A_LAUNCH = [("  scf.forall", 'tile.launch "k" {\nscf.forall'), ("  return", "}\nreturn")]
+
+
+def check_gated(output, a, gate, up):
+    sums = a @ gate
+    assert_close(output, sums / (1 + np.exp(-sums)) * (a @ up), "bf16")
+
+
+def test_a_transpose_that_keeps_the_order_of_a_buffer(tirx):
+    buffer = "memref<64x64xbf16, #tile.space<shared>>"
+    source = rewritten(GATED, *IN_A_LAUNCH).replace("128", "64")
+    for name, matrix in [("%y", "%gate"), ("%z", "%up")]:
+        source = source.replace(
+            f"{name} = tile.load {matrix}[%p, %j] : !input -> tensor<64x64xbf16>",
+            f"{name}_to = tile.alloc : {buffer}\n"
+            f"tile.copy_in {matrix}[%p, %j] to {name}_to : !input -> {buffer}\n"
+            f"{name} = tile.transpose {name}_to permutation [0, 1] : {buffer} -> {buffer}",
+        )
+    source = source.replace("tensor<64x64xbf16> -> !sum", f"{buffer} -> !sum")
+    operands = normal("bf16", (64, 128), (128, 64), (128, 64))
+    check_gated(tirx.run(source, operands).output, *operands)
+
+
+def test_inline_ptx_with_a_result_in_a_cluster_that_overhangs(tirx):
+    count = """tile.per_thread elected {
+      %ticket = tile.inline_ptx "atom.global.add.u32 $0, [$1], 1;" (%tickets) : memref<5xi32> -> i32
+      %before = arith.index_cast %ticket : i32 to index
+      %place = arith.addi %before, %c1 : index
+      memref.store %ticket, %tickets[%place] : memref<5xi32>
+    }
+    %negated ="""
+    source = rewritten(
+        GATED, *IN_A_LAUNCH, ("%up: !input", "%up: !input, %tickets: memref<5xi32>")
+    ).replace("%negated =", count)
+    operands = normal("bf16", (384, 64), (64, 128), (64, 128))
+    run = tirx.run(source, [*operands, np.zeros(5, np.int32)], outputs=2, schedule="cluster=2x1")
+    check_gated(run.outputs[0], *operands)
+    assert run.outputs[1].tolist() == [3, 0, 1, 2, 0]
+
+
+def test_copies_start_early_in_a_loop_that_ends_at_the_largest_i8(tirx):
+    source = rewritten(
+        GATED,
+        (
+            "%g, %u = scf.for %p = %c0 to %k step %c64",
+            "%first = arith.constant 123 : i8\n%end = arith.constant 127 : i8\n"
+            "%step = arith.constant 1 : i8\n%g, %u = scf.for %q = %first to %end step %step",
+        ),
+        (
+            "-> (!sum, !sum) {",
+            "-> (!sum, !sum) : i8 {\n%done = arith.subi %q, %first : i8\n"
+            "%wide = arith.index_cast %done : i8 to index\n%p = arith.muli %wide, %c64 : index",
+        ),
+    )
+    operands = normal("bf16", (128, 256), (256, 128), (256, 128))
+    run = tirx.run(source, operands, schedule="warp-specialize=0,stages=4")
+    check_gated(run.output, *operands)
+
+
+def test_an_unsigned_loop_of_chained_products_that_never_runs(tirx):
+    source = rewritten(
+        EXAMPLES / "chained_products.mlir",
+        ("%c1 = arith", "%largest = arith.constant -1 : index\n%c1 = arith"),
+        ("scf.for %p = %c0 to %width step %c64", "scf.for unsigned %p = %largest to %c64 step %c1"),
+    )
+    assert not tirx.run(source, normal("bf16", *[(128, 128)] * 3)).output.any()
+
+
+def test_a_hash_from_outside_its_role_is_computed_once_in_it(tirx):
+    rounds = 40
+    steps = "".join(
+        f"%s{i} = arith.shrui %h{i}, %three : !t\n%h{i + 1} = arith.addi %h{i}, %s{i} : !t\n"
+        for i in range(rounds)
+    )
+    source = f"""!t = tensor<128xi32>
+    func.func @hash() -> memref<128xi32> {{
+      %c0 = arith.constant 0 : index
+      %y = tile.result() : memref<128xi32>
+      tile.launch "k" {{
+        %three = arith.constant dense<3> : !t
+        %h0 = tile.iota axis 0 : !t
+        {steps}
+        async_barrier.role "store" warps 4 {{
+          tile.store %h{rounds}, %y[%c0] : !t, memref<128xi32>
+        }}
+      }}
+      return %y : memref<128xi32>
+    }}"""
+    expected = np.arange(128)
+    for _ in range(rounds):
+        expected += expected >> 3
+    np.testing.assert_array_equal(tirx.run(source, []).output, expected)

@@ -140,15 +140,43 @@ tirx_cluster_choice tirx_choose_cluster(tirx_run *run, MlirOperation forall,
   return choice;
 }
 
-void tirx_guard_writes(tirx_run *run, MlirOperation root, MlirValue condition) {
-  tirx_ops ops = tirx_collect(run->arena, root, NULL);
-  TIRX_EACH (op, ops) {
-    tirx_touches touches = tirx_touches_of(*op);
-    for (int i = 0; i < touches.count; ++i)
-      if (touches.items[i].writes && tirx_space_of(touches.items[i].root) == TIRX_SPACE_GLOBAL) {
-        tirx_builder b = tirx_before(run, *op);
-        b = tirx_when(&b, condition);
-        tirx_move(&b, *op);
-      }
+static bool writes_global_memory(MlirOperation op) {
+  tirx_touches touches = tirx_touches_of(op);
+  for (int i = 0; i < touches.count; ++i)
+    if (touches.items[i].writes && tirx_space_of(touches.items[i].root) == TIRX_SPACE_GLOBAL)
+      return true;
+  return false;
+}
+
+// Inline PTX may have results. Where it does not run they are zeros, as padding is.
+static void guard(tirx_run *run, MlirOperation op, MlirValue condition) {
+  intptr_t count = tirx_result_count(op);
+  MlirType *types = TIRX_NEW(run->arena, MlirType, count);
+  MlirValue *values = TIRX_NEW(run->arena, MlirValue, count);
+  for (intptr_t i = 0; i < count; ++i)
+    types[i] = tirx_type(tirx_result(op, i));
+  tirx_builder b = tirx_before(run, op);
+  MlirOperation branch = tirx_if(&b, condition, count, types, count);
+  b = tirx_at_end(&b, tirx_body(branch, 0));
+  tirx_move(&b, op);
+  if (!count)
+    return;
+  for (intptr_t i = 0; i < count; ++i) {
+    values[i] = tirx_result(op, i);
+    mlirValueReplaceAllUsesOfWith(values[i], tirx_result(branch, i));
   }
+  tirx_yield(b.block, count, values);
+  b = tirx_at_end(&b, tirx_body(branch, 1));
+  for (intptr_t i = 0; i < count; ++i)
+    values[i] = tirx_number(&b, types[i], 0);
+  tirx_yield(b.block, count, values);
+}
+
+void tirx_guard_writes(tirx_run *run, MlirOperation root, MlirValue condition) {
+  if (tirx_is_integer_constant(condition, &(int64_t){0}) && !tirx_is_zero(condition))
+    return;
+  tirx_ops ops = tirx_collect(run->arena, root, NULL);
+  TIRX_EACH (op, ops)
+    if (writes_global_memory(*op))
+      guard(run, *op, condition);
 }

@@ -1,5 +1,7 @@
 #include "transforms/place/place.h"
 
+#include "analysis/distribution.h"
+
 enum { MAX_TILE_ELEMENTS = 1 << 18, MAX_NESTING = 32 };
 
 static void check_type(tirx_run *run, MlirOperation op, MlirType type) {
@@ -65,21 +67,31 @@ static void check_op(tirx_run *run, MlirOperation launch, MlirOperation op) {
   }
 }
 
+// Copies the ops that make a foreign tile operand of `op` to `b`, each once.
+static void copy_foreign_tile(tirx_builder *b, MlirOperation op, intptr_t position,
+                              tirx_map *copies) {
+  MlirValue tile = tirx_operand(op, position);
+  MlirOperation team = tirx_team_of(b->before), source = tirx_definition(tile);
+  if (!tirx_is_tile(tile) || tirx_is_defined_in(tile, team) || tirx_map_get(copies, tile.ptr))
+    return;
+  if (!source.ptr || !tirx_op_is_effect_free(source) || mlirOperationGetNumRegions(source))
+    tirx_fail(b->run, op, "operand %d is a tile from outside the %s; load it inside", (int)position,
+              tirx_is_defined_in(tile, tirx_enclosing(b->before, "tile.launch")) ? "role"
+                                                                                 : "launch");
+  for (intptr_t i = 0; i < tirx_operand_count(source); ++i)
+    copy_foreign_tile(b, source, i, copies);
+  tirx_clone(b, source, copies);
+}
+
 // Constants and the like may have been hoisted to the host, which has no tiles, or out of a role,
 // whose threads hold only their own.
-static void pull_in_tiles(tirx_run *run, MlirOperation launch, MlirOperation op) {
+static void pull_in_tiles(tirx_run *run, MlirOperation op) {
+  tirx_builder b = tirx_before(run, op);
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
-    MlirValue operand = tirx_operand(op, i);
-    if (!tirx_is_tile(operand) || tirx_is_defined_in(operand, tirx_team_of(op)))
-      continue;
-    MlirOperation source = tirx_definition(operand);
-    if (!source.ptr || !tirx_op_is_effect_free(source) || mlirOperationGetNumRegions(source))
-      tirx_fail(run, op, "operand %d is a tile from outside the %s; load it inside", (int)i,
-                tirx_is_defined_in(operand, launch) ? "role" : "launch");
-    tirx_builder b = tirx_before(run, op);
-    MlirOperation copy = tirx_clone(&b, source, NULL);
-    mlirOperationSetOperand(op, i, tirx_result(copy, mlirOpResultGetResultNumber(operand)));
-    pull_in_tiles(run, launch, copy);
+    tirx_map copies = {0};
+    copy_foreign_tile(&b, op, i, &copies);
+    if (copies.count)
+      mlirOperationSetOperand(op, i, tirx_mapped(&copies, tirx_operand(op, i)));
   }
 }
 
@@ -106,6 +118,15 @@ static void widen(tirx_builder *b, MlirOperation op, intptr_t position) {
   tirx_replace(op, tirx_value(b, "arith.truncf", narrow, 1, &sum));
 }
 
+static bool keeps_order(MlirOperation transpose) {
+  int64_t permutation[TIRX_MAX_RANK];
+  tirx_transpose_permutation(transpose, permutation);
+  for (int d = 0; d < tirx_shape_of(tirx_type(tirx_result(transpose, 0))).rank; ++d)
+    if (permutation[d] != d)
+      return false;
+  return true;
+}
+
 static void simplify_op(tirx_run *run, MlirOperation op) {
   tirx_builder b = tirx_before(run, op);
   if (tirx_is(op, "tile.mma")) {
@@ -115,6 +136,10 @@ static void simplify_op(tirx_run *run, MlirOperation op) {
              (tirx_text_is(op, "kind", "add") || tirx_text_is(op, "kind", "mul") ||
               tirx_is_float8(tirx_type(tirx_result(op, 0))))) {
     widen(&b, op, 0);
+  } else if (tirx_is(op, "tile.transpose") && tirx_is_memref(tirx_result(op, 0)) &&
+             keeps_order(op)) {
+    // Later steps take a transposed operand's buffer to have its rows and columns swapped.
+    tirx_replace(op, tirx_operand(op, 0));
   } else if (tirx_is(op, "tensor.splat")) {
     tirx_replace(op, tirx_value(&b, "tile.broadcast", tirx_type(tirx_result(op, 0)),
                                 TIRX_VALUES(tirx_operand(op, 0))));
@@ -137,7 +162,7 @@ static void reshape_through_flat(tirx_run *run, MlirOperation op) {
 void tirx_place_prepare(tirx_run *run, MlirOperation launch) {
   tirx_ops ops = tirx_collect(run->arena, launch, NULL);
   TIRX_EACH (op, ops)
-    pull_in_tiles(run, launch, *op);
+    pull_in_tiles(run, *op);
   ops = tirx_collect(run->arena, launch, NULL);
   TIRX_EACH (op, ops)
     check_op(run, launch, *op);

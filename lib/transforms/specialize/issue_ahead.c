@@ -50,17 +50,23 @@ static void rotate(tirx_run *run, MlirOperation acquire, int64_t ahead) {
       TIRX_PUSH(run->arena, &ops, op);
 
   tirx_builder b = tirx_before(run, loop);
-  MlirValue lower = tirx_operand(loop, TIRX_FOR_LOWER), upper = tirx_operand(loop, TIRX_FOR_UPPER);
-  MlirValue step = tirx_operand(loop, TIRX_FOR_STEP), distance = tirx_mul_by(&b, step, ahead);
-  MlirValue prologue_end = tirx_binary(&b, "arith.minsi", upper, tirx_add(&b, lower, distance));
-  MlirOperation prologue = tirx_for(&b, lower, prologue_end, step, TIRX_NONE);
+  MlirValue lower = tirx_operand(loop, TIRX_FOR_LOWER), step = tirx_operand(loop, TIRX_FOR_STEP);
+  // A narrower counter could wrap around in the iterations past the last.
+  MlirType counter = tirx_type(lower), wide = tirx_index_type(&b);
+  MlirValue upper = tirx_cast(&b, tirx_operand(loop, TIRX_FOR_UPPER), wide);
+  MlirValue distance = tirx_mul_by(&b, tirx_cast(&b, step, wide), ahead);
+  MlirValue prologue_end =
+      tirx_binary(&b, "arith.minsi", upper, tirx_add(&b, tirx_cast(&b, lower, wide), distance));
+  MlirOperation prologue =
+      tirx_for(&b, lower, tirx_cast(&b, prologue_end, counter), step, TIRX_NONE);
   b = tirx_at_end(&b, tirx_body(prologue, 0));
   issue_iteration(&b, loop, ops, tirx_for_variable(prologue));
 
   b = tirx_at_end(&b, tirx_body(loop, 0));
-  MlirValue later = tirx_add(&b, tirx_for_variable(loop), distance);
+  MlirValue later = tirx_add(&b, tirx_cast(&b, tirx_for_variable(loop), wide), distance);
   b = tirx_when(&b, tirx_compare(&b, TIRX_SLT, later, upper));
-  issue_iteration(&b, loop, ops, later);
+  issue_iteration(&b, loop, ops, tirx_cast(&b, later, counter));
+
   // The views of the slot are the only other users of the acquire, and die with the copies.
   for (intptr_t i = ops.count - 1; i >= 0; --i) {
     bool is_own = false;

@@ -95,7 +95,7 @@ bool tirx_same_threads(const tirx_layout *left, const tirx_layout *right) {
   return tirx_layout_equal(&first, &second);
 }
 
-int64_t tirx_warps_along(const tirx_layout *layout, const tirx_shape *shape, int dimension) {
+static int64_t warps_along(const tirx_layout *layout, const tirx_shape *shape, int dimension) {
   tirx_grouping grouping;
   int64_t warps = 1;
   if (tirx_layout_group(layout, shape, &grouping))
@@ -107,6 +107,6 @@ int64_t tirx_warps_along(const tirx_layout *layout, const tirx_shape *shape, int
 
 int64_t tirx_partial_count(MlirOperation reduce, const tirx_layout *layout) {
   tirx_shape shape = operand_shape(reduce);
-  return tirx_warps_along(layout, &shape, (int)tirx_integer(reduce, "axis", 0)) *
+  return warps_along(layout, &shape, (int)tirx_integer(reduce, "axis", 0)) *
          (tirx_has(reduce, "cluster") ? tirx_cluster_of(reduce).size : 1);
 }

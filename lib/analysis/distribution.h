@@ -17,14 +17,13 @@ bool tirx_layout_before_broadcast(MlirOperation op, const tirx_layout *result, t
 bool tirx_layout_before_transpose(MlirOperation op, const tirx_layout *result, tirx_layout *out);
 // From the tile that a gather or scatter moves to its index tiles.
 bool tirx_layout_of_indices(MlirOperation op, const tirx_layout *tile, tirx_layout *out);
-// From the operand of a tile.transpose, tile.reduce or tile.slice to its result.
+// From the operand of a tile.transpose, tile.reduce, tile.reshape or tile.slice to its result.
 bool tirx_layout_after(MlirOperation op, const tirx_layout *operand, tirx_layout *out);
 
 // Whether the same threads hold the same elements, however their registers are numbered.
 bool tirx_same_threads(const tirx_layout *left, const tirx_layout *right);
-// How many warps hold different parts of each line that a tile.reduce combines.
-int64_t tirx_warps_along(const tirx_layout *layout, const tirx_shape *shape, int dimension);
-// The same, in all the CTAs that take part: how many partial results its scratch buffer holds.
+// How many warps, in all the CTAs that take part, hold different parts of each line that a
+// tile.reduce combines: the partial results that its scratch buffer holds.
 int64_t tirx_partial_count(MlirOperation reduce, const tirx_layout *layout);
 
 #endif

@@ -2,6 +2,7 @@
 #include "analysis/drift.h"
 
 #include "analysis/distribution.h"
+#include "ir/builder.h"
 
 #include <math.h>
 
@@ -240,10 +241,9 @@ static bool is_fixed_point(tirx_drift drift, double constant) {
 }
 
 // Whether nothing of `value` lags where `condition` is `outcome`: its peak is infinite there, or
-// its total zero.
+// its total zero. NaN stays NaN, whatever the lag.
 static bool rules_out_lag(const tirx_drifts *drifts, MlirValue condition, bool outcome,
                           tirx_drift value) {
-  enum { OEQ = 1, OGT = 2, ONE = 6, UNE = 13 }; // Of arith.cmpf. NaN stays NaN, whatever the lag.
   MlirOperation test = tirx_definition(condition);
   if (!tirx_is(test, "arith.cmpf"))
     return false;
@@ -255,8 +255,9 @@ static bool rules_out_lag(const tirx_drifts *drifts, MlirValue condition, bool o
     return false;
   bool is_least =
       tested->is_peak ? constant == -INFINITY : tested->meaning == TOTAL && constant == 0;
-  return is_least &&
-         (outcome ? predicate == OEQ : predicate == UNE || predicate == ONE || predicate == OGT);
+  return is_least && (outcome ? predicate == TIRX_FLOAT_OEQ
+                              : predicate == TIRX_FLOAT_UNE || predicate == TIRX_FLOAT_ONE ||
+                                    predicate == TIRX_FLOAT_OGT);
 }
 
 static bool choose(const tirx_drifts *drifts, MlirValue condition, const operand *choices,

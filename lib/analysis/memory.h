@@ -5,7 +5,7 @@
 #include "dialects/tile/tile.h"
 #include "ir/builder.h"
 
-// The argument or allocation that a memref is a view of.
+// The argument or allocation that a memref is a view of. A choice between memrefs is its own root.
 MlirValue tirx_root(MlirValue memref);
 static inline tirx_space tirx_space_of(MlirValue memref) {
   return tirx_memref_space(tirx_type(memref));

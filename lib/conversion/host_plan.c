@@ -216,9 +216,9 @@ static void declare_kernel(tirx_host_writer *writer, const tirx_host_kernel *ker
 static tirx_term write_tensor_map(tirx_host_writer *writer, MlirOperation launch,
                                   const tirx_host_parameter *parameter) {
   const tirx_host_view *view = tirx_host_view_of(writer, parameter->value);
-  if (view->rank < 1 || view->rank > TIRX_HOST_TENSOR_MAP_MAX_RANK)
-    tirx_fail(writer->run, launch, "TMA takes memrefs of rank 1 to %d, not %s",
-              TIRX_HOST_TENSOR_MAP_MAX_RANK, tirx_type_text(tirx_type(parameter->value)).text);
+  if (view->rank < 1 || view->rank > TIRX_TMA_MAX_RANK)
+    tirx_fail(writer->run, launch, "TMA takes memrefs of rank 1 to %d, not %s", TIRX_TMA_MAX_RANK,
+              tirx_type_text(tirx_type(parameter->value)).text);
   const char *address = tirx_term_text(writer, tirx_host_address(writer, view));
   const char *name = tirx_host_new_name(writer, "map");
   tirx_host_print(writer, "%s = tensor_map %s %s sizes", name,

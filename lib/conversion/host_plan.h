@@ -5,8 +5,6 @@
 
 #include "conversion/host_constants.h"
 
-enum { TIRX_HOST_TENSOR_MAP_MAX_RANK = 5 };
-
 typedef enum tirx_host_parameter_kind {
   TIRX_HOST_SCALAR,     ///< `value` in its own type; an index as i64 and an i1 as i8
   TIRX_HOST_ADDRESS,    ///< of the first element of the memref `value`
@@ -20,8 +18,8 @@ typedef struct tirx_host_parameter {
   tirx_host_parameter_kind kind;
   MlirValue value;
   int dimension;
-  int64_t box[TIRX_HOST_TENSOR_MAP_MAX_RANK]; ///< for each memref dimension, outermost first
-  int swizzle_bytes;                          ///< 0, 32, 64 or 128
+  int64_t box[TIRX_TMA_MAX_RANK]; ///< for each memref dimension, outermost first
+  int swizzle_bytes;              ///< 0, 32, 64 or 128
 } tirx_host_parameter;
 
 typedef enum tirx_host_label_kind {

@@ -143,7 +143,6 @@ static MlirValue is_normal(tirx_builder *b, MlirOperation op, MlirValue value) {
 
 // Ops that are written with others; null for the rest.
 static MlirValue expand(tirx_builder *b, MlirOperation op, MlirValue *operands) {
-  enum { ORDERED_EQUAL = 1 };
   if (tirx_is(op, "arith.divf") || libdevice_function(op))
     return compute_function(b, op, operands);
   MlirType type = tirx_type(operands[0]);
@@ -159,7 +158,7 @@ static MlirValue expand(tirx_builder *b, MlirOperation op, MlirValue *operands) 
                                     : tirx_value(b, "arith.truncf", wanted, 1, operands);
   }
   if (tirx_is(op, "math.isinf"))
-    return tirx_compare_floats(b, ORDERED_EQUAL, tirx_value(b, "math.absf", type, 1, operands),
+    return tirx_compare_floats(b, TIRX_FLOAT_OEQ, tirx_value(b, "math.absf", type, 1, operands),
                                tirx_number(b, type, INFINITY));
   if (tirx_is(op, "math.isnormal"))
     return is_normal(b, op, operands[0]);

@@ -3,7 +3,7 @@
 
 #include "analysis/products.h"
 
-enum { MANTISSA_BITS = 23, BYTE_MASK = 0xFF, ORDERED_GREATER = 2, ORDERED_NOT_EQUAL = 6 };
+enum { MANTISSA_BITS = 23, BYTE_MASK = 0xFF };
 
 static MlirValue convert(tirx_builder *b, const char *name, MlirType type, MlirValue value) {
   return tirx_value(b, name, type, 1, &value);
@@ -51,7 +51,7 @@ static MlirValue as_f32(tirx_builder *b, MlirValue value) {
   MlirType i32 = tirx_integer_type(b, 32);
   MlirValue cut = instruction(b, "cvt.rz.f32.f64 $0, $1;", f32, TIRX_LISTED(value));
   MlirValue is_inexact =
-      tirx_compare_floats(b, ORDERED_NOT_EQUAL, convert(b, "arith.extf", type, cut), value);
+      tirx_compare_floats(b, TIRX_FLOAT_ONE, convert(b, "arith.extf", type, cut), value);
   return tirx_bitcast(b, tirx_or(b, tirx_bitcast(b, cut, i32), tirx_cast(b, is_inexact, i32)), f32);
 }
 
@@ -66,7 +66,7 @@ static void narrow_pair(tirx_builder *b, tirx_format format, intptr_t count, Mli
   MlirValue bits = instruction(b, text, i16, TIRX_LISTED(values[count - 1], values[0]));
   for (intptr_t i = 0; i < count; ++i) {
     MlirValue size = convert(b, "math.absf", f32, values[i]);
-    MlirValue overflows = tirx_compare_floats(b, ORDERED_GREATER, size, tirx_number(b, f32, limit));
+    MlirValue overflows = tirx_compare_floats(b, TIRX_FLOAT_OGT, size, tirx_number(b, f32, limit));
     bits = tirx_select(b, overflows, tirx_add_by(b, bits, 1 << 8 * i), bits);
   }
   tirx_unpack(b, &bits, tirx_integer_type(b, 8), count, values);

@@ -165,8 +165,8 @@ MlirOperation tirx_lower_roles(tirx_kernel *k, tirx_builder *b, MlirOperation fi
 tirx_lowering tirx_lower_elementwise, tirx_lower_constant;                          // elementwise.c
 tirx_lowering tirx_lower_rearrangement, tirx_lower_iota, tirx_lower_extract;        // shapes.c
 tirx_lowering tirx_lower_reduce;                                                    // reduce.c
-tirx_lowering tirx_lower_load, tirx_lower_store, tirx_lower_thread_copy;            // global.c
-tirx_lowering tirx_lower_scalar_access;                                             // global.c
+tirx_lowering tirx_lower_load, tirx_lower_store, tirx_lower_scalar_access;          // global.c
+tirx_lowering tirx_lower_thread_copy;                                               // thread_copy.c
 tirx_lowering tirx_lower_alloc, tirx_lower_reuse, tirx_lower_view;                  // buffers.c
 tirx_lowering tirx_lower_shared_read, tirx_lower_shared_write;                      // shared.c
 tirx_lowering tirx_lower_tma_copy;                                                  // tma.c

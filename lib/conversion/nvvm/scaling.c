@@ -68,13 +68,12 @@ static update update_around(MlirOperation op) {
 
 // Whether this thread has a factor other than 1.
 static MlirValue must_scale(tirx_kernel *k, tirx_builder *b, MlirOperation product) {
-  enum { UNORDERED_NOT_EQUAL = 13 };
   tirx_values factors = tirx_lowered(k, tirx_operand(product, 1));
   MlirValue one = tirx_number(b, tirx_type(factors.items[0]), 1), differs = tirx_bool(b, false);
   tirx_map seen = {0};
   TIRX_EACH (factor, factors) {
     if (!tirx_map_get(&seen, factor->ptr))
-      differs = tirx_or(b, differs, tirx_compare_floats(b, UNORDERED_NOT_EQUAL, *factor, one));
+      differs = tirx_or(b, differs, tirx_compare_floats(b, TIRX_FLOAT_UNE, *factor, one));
     tirx_map_set(k->run->arena, &seen, factor->ptr, factor->ptr);
   }
   return differs;

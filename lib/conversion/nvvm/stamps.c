@@ -48,12 +48,7 @@ void tirx_open_stamps(tirx_kernel *k, tirx_builder *b) {
   k->stamps.warp_room = tirx_select(b, is_traced, tirx_i32(b, TIRX_STAMPS_PER_WARP), none);
   k->stamps.lane_room =
       tirx_select(b, tirx_compare_to(b, TIRX_EQ, k->lane, 0), k->stamps.warp_room, none);
-  tirx_builder entry = tirx_at_start(b, tirx_body(k->function, 0)); // where LLVM promotes it
-  MlirValue one = tirx_i32(&entry, 1);
-  k->stamps.count =
-      tirx_value(&entry, "llvm.alloca", tirx_pointer_type(b, TIRX_GENERIC_POINTER), 1, &one);
-  tirx_set(tirx_definition(k->stamps.count), "elem_type", mlirTypeAttrGet(tirx_type(one)));
-  tirx_store(b, none, k->stamps.count, TIRX_WORD_BYTES);
+  k->stamps.count = tirx_variable(k, b, none);
   write_moment(k, b, offsetof(tirx_stamp_log, entry));
 }
 

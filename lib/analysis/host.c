@@ -56,3 +56,20 @@ tirx_map tirx_find_host_scalars(tirx_arena *arena, MlirOperation function) {
   }
   return known;
 }
+
+bool tirx_host_is_choice(MlirValue value, MlirValue *out_condition, MlirValue *out_if_true,
+                         MlirValue *out_if_false) {
+  MlirOperation op = tirx_definition(value);
+  if (tirx_is(op, "arith.select")) {
+    *out_if_true = tirx_operand(op, 1);
+    *out_if_false = tirx_operand(op, 2);
+  } else if (tirx_is(op, "scf.if")) {
+    intptr_t position = mlirOpResultGetResultNumber(value);
+    *out_if_true = tirx_operand(mlirBlockGetTerminator(tirx_body(op, 0)), position);
+    *out_if_false = tirx_operand(mlirBlockGetTerminator(tirx_body(op, 1)), position);
+  } else {
+    return false;
+  }
+  *out_condition = tirx_operand(op, 0);
+  return true;
+}

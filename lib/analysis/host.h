@@ -9,5 +9,8 @@
 bool tirx_host_can_compute(MlirOperation op);
 // The set of scalars, anywhere in the function, that follow from its sizes and scalar arguments.
 tirx_map tirx_find_host_scalars(tirx_arena *arena, MlirOperation function);
+// Whether an `arith.select` or `scf.if` chooses `value`, and among what.
+bool tirx_host_is_choice(MlirValue value, MlirValue *out_condition, MlirValue *out_if_true,
+                         MlirValue *out_if_false);
 
 #endif

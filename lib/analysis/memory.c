@@ -1,5 +1,6 @@
 #include "analysis/memory.h"
 
+#include "analysis/host.h"
 #include "dialects/layout/layout.h"
 
 MlirValue tirx_root(MlirValue memref) {
@@ -10,6 +11,38 @@ MlirValue tirx_root(MlirValue memref) {
     memref = tirx_operand(op, 0);
   }
 }
+
+// Past this many choices within each other, any overlap is assumed.
+enum { MAX_CHOICE_DEPTH = 8 };
+
+typedef struct {
+  MlirValue condition, roots[2];
+} choice;
+
+// Null in `condition` if the root is no choice.
+static choice choice_of(MlirValue root) {
+  MlirValue condition, if_true, if_false;
+  if (!tirx_host_is_choice(root, &condition, &if_true, &if_false))
+    return (choice){.roots = {root, root}};
+  return (choice){condition, {tirx_root(if_true), tirx_root(if_false)}};
+}
+
+static bool may_overlap(MlirValue root, MlirValue other, int depth) {
+  if (tirx_same(root, other))
+    return true;
+  choice left = choice_of(root), right = choice_of(other);
+  if (!left.condition.ptr && !right.condition.ptr)
+    return false;
+  if (depth == MAX_CHOICE_DEPTH)
+    return tirx_space_of(root) == tirx_space_of(other);
+  // Two choices on one condition go the same way, as when they swap a pair of buffers.
+  if (left.condition.ptr && right.condition.ptr && !tirx_same(left.condition, right.condition))
+    right.roots[0] = right.roots[1] = other;
+  return may_overlap(left.roots[0], right.roots[0], depth + 1) ||
+         may_overlap(left.roots[1], right.roots[1], depth + 1);
+}
+
+bool tirx_may_overlap(MlirValue root, MlirValue other) { return may_overlap(root, other, 0); }
 
 // For each op that touches memory, the operand that it writes; it reads its other memrefs.
 enum { WRITES_NOTHING = -1 };
@@ -54,7 +87,7 @@ tirx_touches tirx_touches_of(MlirOperation op) {
 static bool touches_root(MlirOperation op, MlirValue root, bool must_write) {
   tirx_touches touches = tirx_touches_of(op);
   for (int i = 0; i < touches.count; ++i)
-    if (tirx_same(touches.items[i].root, root) && (touches.items[i].writes || !must_write))
+    if ((touches.items[i].writes || !must_write) && tirx_may_overlap(touches.items[i].root, root))
       return true;
   return false;
 }

@@ -7,6 +7,8 @@
 
 // The argument or allocation that a memref is a view of. A choice between memrefs is its own root.
 MlirValue tirx_root(MlirValue memref);
+// Whether two roots are one, or the host may choose them to be.
+bool tirx_may_overlap(MlirValue root, MlirValue other);
 static inline tirx_space tirx_space_of(MlirValue memref) {
   return tirx_memref_space(tirx_type(memref));
 }
@@ -24,7 +26,7 @@ typedef struct {
 
 // What the op itself reads and writes, leaving out its regions.
 tirx_touches tirx_touches_of(MlirOperation op);
-// The ops in `scope` that touch `root`, in program order.
+// The ops in `scope` that may touch `root`, in program order.
 tirx_ops tirx_accessors(tirx_arena *arena, MlirOperation scope, MlirValue root);
 bool tirx_writes_to(MlirOperation op, MlirValue root);
 bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root);

@@ -26,23 +26,6 @@ MlirOperation tirx_host_enter_value(tirx_host_writer *writer, MlirValue value) {
 
 void tirx_host_leave_value(tirx_host_writer *writer) { --writer->value_depth; }
 
-bool tirx_host_is_choice(MlirValue value, MlirValue *out_condition, MlirValue *out_if_true,
-                         MlirValue *out_if_false) {
-  MlirOperation op = tirx_definition(value);
-  if (tirx_is(op, "arith.select")) {
-    *out_if_true = tirx_operand(op, 1);
-    *out_if_false = tirx_operand(op, 2);
-  } else if (tirx_is(op, "scf.if")) {
-    intptr_t position = mlirOpResultGetResultNumber(value);
-    *out_if_true = tirx_operand(mlirBlockGetTerminator(tirx_body(op, 0)), position);
-    *out_if_false = tirx_operand(mlirBlockGetTerminator(tirx_body(op, 1)), position);
-  } else {
-    return false;
-  }
-  *out_condition = tirx_operand(op, 0);
-  return true;
-}
-
 //===-- Widths and signs --------------------------------------------------------------------===//
 
 static int width_of(MlirValue value) {

@@ -2,6 +2,8 @@
 
 #include "conversion/host_writer.h"
 
+#include "analysis/host.h"
+
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
 

@@ -77,9 +77,6 @@ tirx_term tirx_host_scalar(tirx_host_writer *writer, MlirValue value);
 MlirOperation tirx_host_enter_value(tirx_host_writer *writer, MlirValue value);
 void tirx_host_leave_value(tirx_host_writer *writer);
 _Noreturn void tirx_host_refuse(tirx_host_writer *writer, MlirOperation op);
-/// Whether an `arith.select` or `scf.if` chooses `value`, and among what.
-bool tirx_host_is_choice(MlirValue value, MlirValue *out_condition, MlirValue *out_if_true,
-                         MlirValue *out_if_false);
 
 // host_views.c: memrefs.
 

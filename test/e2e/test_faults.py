@@ -116,3 +116,60 @@ def test_attribute_with_too_few_entries_is_a_located_error(tirx):
       return
     }""")
     assert ".mlir:2:12: error: 'tile.load' op" in message
+
+
+def refill_through(choices, read, written):
+    """refill.mlir, with other names for its slot."""
+    source = (PROGRAMS / "refill.mlir").read_text()
+    for old, new in {
+        "xbf16>) ->": "xbf16>, %other: !slot, %yes: i1, %no: i1) ->",
+        "  %out =": "".join(f"  {each} : !slot\n" for each in choices) + "  %out =",
+        "%x = tile.load %slot": f"%x = tile.load {read}",
+        "%new, %slot": f"%new, {written}",
+    }.items():
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+CHOSEN = "%chosen = arith.select %yes, %slot, %other"
+NESTED = [
+    CHOSEN.replace("chosen", "n0"),
+    "%m0 = arith.select %yes, %other, %slot",
+    *(
+        f"%{new}{i + 1} = arith.select %{'no' if i % 2 else 'yes'}, %{new}{i}, %{old}{i}"
+        for i in range(24)
+        for new, old in ("nm", "mn")
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("choices", "read", "written"),
+    [
+        ([CHOSEN], "%chosen", "%slot"),
+        ([CHOSEN], "%slot", "%chosen"),
+        ([CHOSEN, "%same = arith.select %no, %other, %slot"], "%chosen", "%same"),
+        (NESTED, "%n24", "%slot"),
+    ],
+    ids=["read", "written", "both", "nested"],
+)
+def test_loop_refills_a_buffer_under_a_name_that_the_host_chose(tirx, choices, read, written):
+    slot, fresh, b = normal("bf16", (3, 128, 64), (3, 128, 320), (320, 64))
+    inputs = [slot, fresh, b, 0 * slot, np.array(True), np.array(False)]
+    source = refill_through(choices, read, written)
+    run = tirx.run(source, inputs, outputs=2 if written == "%slot" else 3)
+    assert_close(run.outputs[0], np.concatenate([slot, fresh[..., :-64]], -1) @ b, "bf16")
+    np.testing.assert_array_equal(run.outputs[1], fresh[..., -64:])
+
+
+def test_buffers_that_the_host_swaps_are_still_apart(tirx):
+    def copies(*choices):
+        return (
+            tirx.emit(refill_through(choices, "%chosen", "%rest"), "placed")
+            .read_text()
+            .count("copy_in tma")
+        )
+
+    swapped = "%rest = arith.select %yes, %other, %slot"
+    assert copies(CHOSEN, swapped) == copies(CHOSEN, swapped.replace("%yes", "%no")) + 1

@@ -136,7 +136,7 @@ static bool conflict(MlirOperation left, MlirOperation right) {
   tirx_touches touches[] = {tirx_touches_of(left), tirx_touches_of(right)};
   for (int i = 0; i < touches[0].count; ++i)
     for (int j = 0; j < touches[1].count; ++j)
-      if (tirx_same(touches[0].items[i].root, touches[1].items[j].root) &&
+      if (tirx_may_overlap(touches[0].items[i].root, touches[1].items[j].root) &&
           (touches[0].items[i].writes || touches[1].items[j].writes))
         return true;
   return false;

@@ -27,7 +27,7 @@ static void forget(pending_touches *pending, MlirValue root) {
 
 static bool conflicts(const pending_touches *pending, tirx_touch touch) {
   TIRX_EACH (known, *pending)
-    if (tirx_same(known->root, touch.root) && (known->writes || touch.writes))
+    if ((known->writes || touch.writes) && tirx_may_overlap(known->root, touch.root))
       return true;
   return false;
 }
@@ -216,7 +216,7 @@ static bool continues_store(MlirOperation store) {
   while (op.ptr && !tirx_is(op, "tile.store") && !mlirOperationGetNumRegions(op) &&
          (tirx_op_is_effect_free(op) ||
           (tirx_is(op, "tile.load") &&
-           !tirx_same(tirx_root(tirx_operand(op, 0)), tirx_root(own.global)))))
+           !tirx_may_overlap(tirx_root(tirx_operand(op, 0)), tirx_root(own.global)))))
     op = tirx_op_previous(op);
   if (!tirx_is(op, "tile.store"))
     return false;

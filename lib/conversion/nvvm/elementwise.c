@@ -76,10 +76,33 @@ static const char *libdevice_function(MlirOperation op) {
   return NULL;
 }
 
+static bool fits_i32(MlirValue integer) {
+  int64_t constant;
+  return tirx_element_bytes(tirx_type(integer)) <= (int64_t)sizeof(int32_t) ||
+         (tirx_is_integer_constant(integer, &constant) && constant == (int32_t)constant);
+}
+
+// Past 2^31, a power of an f32 no longer changes, except in its sign.
+static MlirValue saturate_exponent(tirx_builder *b, MlirValue exponent) {
+  MlirType type = tirx_type(exponent);
+  MlirValue size = tirx_binary(b, "arith.minsi", exponent, tirx_int(b, type, INT32_MAX - 1));
+  size = tirx_binary(b, "arith.maxsi", size, tirx_int(b, type, INT32_MIN + 2));
+  return tirx_binary(b, "arith.ori", size,
+                     tirx_binary(b, "arith.andi", exponent, tirx_int(b, type, 1)));
+}
+
 // Functions of narrow floats are computed in f32 and rounded once.
 static MlirValue compute_function(tirx_builder *b, MlirOperation op, MlirValue *operands) {
   MlirType type = tirx_type(operands[0]);
   MlirType wide = mlirTypeIsAF64(type) ? type : mlirF32TypeGet(b->run->context);
+  // libdevice's powi takes 32 bits.
+  if (tirx_is(op, "math.fpowi") && !fits_i32(operands[1])) {
+    if (mlirTypeIsAF64(type))
+      return tirx_call(
+          b, "__nv_pow", type,
+          TIRX_VALUES(operands[0], tirx_value(b, "arith.sitofp", type, 1, &operands[1])));
+    operands[1] = saturate_exponent(b, operands[1]);
+  }
   intptr_t count = tirx_operand_count(op);
   for (intptr_t i = 0; i < count; ++i)
     if (!mlirTypeIsAFloat(tirx_type(operands[i])))

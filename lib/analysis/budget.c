@@ -93,7 +93,7 @@ int64_t tirx_least_end(tirx_claims claims) {
 
 void tirx_require_end_fits(tirx_run *run, MlirOperation launch, tirx_space space,
                            tirx_claims claims, int64_t end) {
-  int64_t reserved = space == TIRX_SPACE_SHARED ? TIRX_RESERVED_SHARED_BYTES : 0;
+  int64_t reserved = space == TIRX_SPACE_SHARED ? TIRX_TENSOR_ADDRESS_BYTES : 0;
   tirx_require_fit(run, launch, space, claims, end - total(claims, 0) + reserved);
 }
 

@@ -6,7 +6,7 @@
 #include "ir/pass.h"
 
 // After a launch's `shared_bytes` comes the word that receives its tensor memory's address.
-enum { TIRX_RESERVED_SHARED_BYTES = 16 };
+enum { TIRX_TENSOR_ADDRESS_BYTES = 16 };
 
 typedef struct {
   MlirOperation owner;

@@ -47,7 +47,7 @@ static tirx_claims claims_on(const planner *plan, tirx_space space) {
 // What the mbarriers will take: a full and an empty one for each slot.
 static int64_t reserved(const planner *plan, tirx_space space) {
   // Cluster launch control's channel comes later.
-  int64_t bytes = TIRX_RESERVED_SHARED_BYTES +
+  int64_t bytes = TIRX_TENSOR_ADDRESS_BYTES +
                   TIRX_CANCEL_DEPTH * (TIRX_CANCEL_ANSWER_BYTES + 2 * TIRX_MBARRIER_BYTES);
   bytes += plan->stated_barriers * TIRX_MBARRIER_BYTES;
   TIRX_EACH (handoff, *plan->schedule) {

@@ -19,10 +19,10 @@ static void check_launch(tirx_run *run, MlirOperation launch) {
   tirx_require_roles_fit(run, launch);
   int64_t columns = tirx_integer(launch, "tensor_columns", 0);
   if (tirx_integer(launch, "shared_bytes", 0) >
-      run->target->shared_bytes - TIRX_RESERVED_SHARED_BYTES)
+      run->target->shared_bytes - TIRX_TENSOR_ADDRESS_BYTES)
     tirx_fail(run, launch, "%s has %lld bytes of shared memory for a kernel's buffers",
               run->target->name,
-              (long long)(run->target->shared_bytes - TIRX_RESERVED_SHARED_BYTES));
+              (long long)(run->target->shared_bytes - TIRX_TENSOR_ADDRESS_BYTES));
   if (columns && (columns > run->target->tensor_columns || columns < TIRX_MIN_TENSOR_COLUMNS ||
                   columns & (columns - 1)))
     tirx_fail(run, launch, "tensor_columns must be a power of two from %d, and %s has %d",
@@ -124,8 +124,8 @@ static MlirOperation convert_launch(tirx_run *run, MlirOperation launch, const c
   tirx_builder b = tirx_at_end(&k.prologue, tirx_body(k.function, 0));
   tirx_open_stamps(&k, &b);
   bool has_tensor_memory = tirx_integer(launch, "tensor_columns", 0);
-  k.shared_end = tirx_integer(launch, "shared_bytes", 0) +
-                 (has_tensor_memory ? TIRX_RESERVED_SHARED_BYTES : 0);
+  k.shared_end =
+      tirx_integer(launch, "shared_bytes", 0) + (has_tensor_memory ? TIRX_TENSOR_ADDRESS_BYTES : 0);
   if (has_tensor_memory)
     tirx_allocate_tensor_memory(&k, &b);
   tirx_lower_block(&k, &b, tirx_body(launch, 0));

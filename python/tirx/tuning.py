@@ -114,49 +114,60 @@ class Tuned(Launchable):
         _, passed, gpu = self._operands(values)
         key = gpu, key_of(self.parameters, tuple(map(type_of, self.parameters, values)))
         if key not in self._choices:
-            device = self._open(gpu)
-            candidates = self._candidates or self._propose(device, values)
-            record = _cache.get(
-                self._record_key(candidates, device, values, passed),
-                lambda: self._tune(candidates, device, gpu, values),
-            )
-            trials = [Trial(**each) for each in json.loads(record)["trials"]]
-            index = next(index for index, trial in enumerate(trials) if trial.is_chosen)
-            self._choices.setdefault(key, (self._program(candidates[index], values), trials))
+            self._choices.setdefault(key, self._recall(gpu, values, passed))
         return self._choices[key]
 
-    def _record_key(
-        self,
-        candidates: Sequence[Candidate],
-        device: Device,
-        values: Sequence[Any],
-        passed: Sequence[Any],
-    ) -> str:
-        parts: list[str | bytes] = [f"tuning {RECORD_VERSION}", _compiler.identity(), device.name]
+    def _recall(
+        self, gpu: int | None, values: Sequence[Any], passed: Sequence[Any]
+    ) -> tuple[Program, list[Trial]]:
+        """The stored choice, which is made now if there is none."""
+        device = self._open(gpu)
+
+        def record_under(key: str) -> bytes:
+            return _cache.get(key, lambda: self._tune(device, gpu, values))
+
+        key = self._record_key(device, values, passed)
+        record = record_under(key)
+        try:
+            return self._follow(record, device, values)
+        except CompileError:  # Another build chose it, and keeps its record.
+            record = record_under(_cache.key_of(key, _compiler.identity()))
+            return self._follow(record, device, values)
+
+    def _follow(
+        self, record: bytes, device: Device, values: Sequence[Any]
+    ) -> tuple[Program, list[Trial]]:
+        fields = json.loads(record)
+        trials = [Trial(**each) for each in fields["trials"]]
+        index = next(index for index, trial in enumerate(trials) if trial.is_chosen)
+        chosen = self._candidates[index] if self._candidates else fields["proposal"]
+        program = self._program(chosen, values)
+        program._image_for(device)
+        return program, trials
+
+    def _record_key(self, device: Device, values: Sequence[Any], passed: Sequence[Any]) -> str:
+        """A record outlives the release that wrote it, so nothing here is of the compiler."""
+        parts: list[str | bytes] = [f"tuning {RECORD_VERSION}", device.name]
         parts += [repr((a.element, a.shape, a.unit_axis)) for a in passed if isinstance(a, Array)]
         reference = getattr(self._reference, "__qualname__", self._reference is not None)
-        parts.append(repr((sorted(self.options.items()), self._tolerance, reference)))
-        for candidate in candidates:
+        is_proposed = not self._candidates
+        parts.append(repr((sorted(self.options.items()), self._tolerance, reference, is_proposed)))
+        for candidate in self._candidates or [{}]:
             parts.append(repr(candidate.get("schedule")))
             try:
                 parts.append(self._target._source_for(self._complete(candidate, values)))
-            except CompileError as error:
-                parts.append(str(error))
+            except CompileError:
+                parts.append("refused")
         return _cache.key_of(*parts)
 
     def _say(self, text: str) -> None:
         if self._progress:
             print(f"tirx: tuning {self.name}: {text}", file=sys.stderr, flush=True)
 
-    def _tune(
-        self,
-        candidates: Sequence[Candidate],
-        device: Device,
-        gpu: int | None,
-        values: Sequence[Any],
-    ) -> bytes:
+    def _tune(self, device: Device, gpu: int | None, values: Sequence[Any]) -> bytes:
         from tirx import _trials
 
+        candidates = self._candidates or self._propose(device, values)
         trials = [
             Trial(" ".join(f"{name}={value}" for name, value in each.items()) or "default")
             for each in candidates
@@ -197,6 +208,8 @@ class Tuned(Launchable):
         for trial in trials:
             self._say(_describe(trial))
         record = {"version": RECORD_VERSION, "trials": list(map(dataclasses.asdict, trials))}
+        if not self._candidates:  # Another build may propose others.
+            record["proposal"] = candidates[chosen]
         return json.dumps(record).encode()
 
     def _compile_all(

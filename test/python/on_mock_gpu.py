@@ -11,8 +11,7 @@ from mock_gpu import Array, FastArray, current_streams, state
 from samples import TWO_RESULTS, make_axpy, matmul_source
 
 import tirx
-from tirx import _compiler
-from tirx.tuning import Trial
+from tirx.tuning import Trial, Tuned
 
 both_paths = pytest.mark.parametrize("kind", [Array, FastArray])
 X = np.arange(1000, dtype=np.float32)
@@ -163,26 +162,27 @@ def test_the_tuner_takes_the_fastest_and_writes_once():
     assert state.launches == before + 1
 
 
-def test_a_stored_tuning_record_opens_whole(monkeypatch, tmp_path):
-    """Commit 2fa7933 wrote it, under this stand-in for the build id. Never write it again."""
-    stored = shutil.copytree(Path(__file__).with_name("stored_tuning"), tmp_path / "stored")
+def stored_tuner(monkeypatch, folder, candidates):
+    """Release 0.1.0 wrote the records. Never write them again."""
+    stored = shutil.copytree(Path(__file__).with_name("stored_tuning"), folder / "stored")
     monkeypatch.setenv("TIRX_CACHE_DIR", str(stored))
-    monkeypatch.setattr(_compiler, "identity", lambda: "one compiler")
-    schedules = ["vector=8x16", "colour=red", {"vector": (2, 4)}]
-    tuned = tirx.autotune(
-        tirx.compile(stored / "doubled.mlir"), [{"schedule": each} for each in schedules]
-    )
+    tuned = tirx.autotune(tirx.compile(stored / "doubled.mlir"), candidates)
     x, before = FastArray.of(X[:300]), state.launches
     np.testing.assert_array_equal(tuned(x).host, 2 * X[:300])
     assert state.launches == before + 1
-    assert tuned.specialize(x).options["schedule"] == "vector=2x4"
-    refusal = (
-        "error: unknown key in --schedule: 'colour=red'; use tile, vector, consumers, stages, "
-        "copy, warp-specialize, cluster, cta-group, scheduler, lazy-rescale, polynomial-exp, "
-        "split-k or tf32"
-    )
-    assert tuned.trials(x) == [
-        Trial("schedule=vector=8x16", None, 615.9999966621399, False),
-        Trial("schedule=colour=red", refusal, None, False),
-        Trial("schedule={'vector': (2, 4)}", None, 128.00000607967377, True),
-    ]
+    return tuned.specialize(x).options.get("schedule"), tuned.trials(x)
+
+
+def test_a_stored_choice_among_candidates_opens_whole(monkeypatch, tmp_path):
+    candidates = [{"schedule": each} for each in ("vector=8x16", "colour=red", {"vector": (2, 4)})]
+    schedule, (slow, refused, fast) = stored_tuner(monkeypatch, tmp_path, candidates)
+    assert schedule == "vector=2x4"
+    assert slow == Trial("schedule=vector=8x16", None, pytest.approx(616), False)
+    assert "unknown key in --schedule: 'colour=red'" in refused.problem
+    assert fast == Trial("schedule={'vector': (2, 4)}", None, pytest.approx(128), True)
+
+
+def test_a_stored_choice_among_proposals_opens_whole(monkeypatch, tmp_path):
+    monkeypatch.delattr(Tuned, "_propose")
+    schedule, trials = stored_tuner(monkeypatch, tmp_path, None)
+    assert (schedule, len(trials)) == ("vector=4x8", 8)

@@ -101,6 +101,29 @@ def test_the_choice_is_remembered_for_its_shapes_and_candidates(capsys, monkeypa
     assert tunes([{}, {"block": 128}])
 
 
+def test_another_build_keeps_the_choice_unless_it_refuses_it(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("TIRX_CACHE_DIR", str(tmp_path))
+    original = _compiler.compile_source
+
+    def refuse_two_warps(name, source, flags):
+        if "--schedule=vector=2x4" in flags:
+            raise tirx.CompileError("error: no longer")
+        return original(name, source, flags)
+
+    def outcome():
+        tuned = tune([{"schedule": "vector=2x4"}, {"schedule": "vector=4x4"}])
+        return problems(tuned), "tuning" in capsys.readouterr().err
+
+    assert outcome() == ([None, None], True)
+    with monkeypatch.context() as later:
+        later.setattr(_compiler, "identity", lambda: "a later build")
+        assert outcome() == ([None, None], False)
+        later.setattr(_compiler, "compile_source", refuse_two_warps)
+        assert outcome() == (["error: no longer", None], True)
+        assert outcome() == (["error: no longer", None], False)
+    assert outcome() == ([None, None], False)
+
+
 def test_candidates_compile_at_the_same_time(monkeypatch):
     meeting, original = threading.Barrier(2, timeout=60), _compiler.compile_source
 

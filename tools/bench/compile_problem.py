@@ -10,6 +10,7 @@ from multiprocessing.synchronize import RLock
 from pathlib import Path
 from unittest import mock
 
+from compile_time import TIRX_FLAGS
 from measure import summarize
 from problem import Forms, Problem, normal
 from programs import Compilation
@@ -19,8 +20,6 @@ import tirx
 from tirx import _native
 
 ROUNDS = 15
-# Those of lib/emit/assembler.c, so that ptxas alone works as it does under tirx.
-TIRX_FLAGS = ("--verbose", "--generate-line-info", "--split-compile=8")
 
 
 class CompileProblem(Problem[Compilation]):
@@ -63,7 +62,7 @@ class CompileProblem(Problem[Compilation]):
                 subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
             compilers: dict[str, Callable[[], object]] = {
-                PTXAS: lambda: assemble(*TIRX_FLAGS),
+                PTXAS: lambda: assemble("--verbose", *TIRX_FLAGS),
                 f"{PTXAS}, default flags": assemble,
                 TRITON: self._triton(),
                 TIRX: lambda: tirx.compile(source),

@@ -17,7 +17,9 @@ from simulator import Cost, run_once
 SIZES = (100, 1000, 10000)
 GROWTH_LIMIT = 2.0  # Of the cost of each further op, from the first interval to the last.
 PTXAS_LIMIT = 1.5  # Of the time to a cubin over that of ptxas alone.
-ROUNDS = 7
+ROUNDS = 15
+# Those of lib/emit/assembler.c, so that ptxas alone works as it does under tirx.
+TIRX_FLAGS = ("--generate-line-info", "--split-compile=8")
 
 
 def _function(kind: str, lines: list[str], arguments: str = "") -> str:
@@ -111,10 +113,7 @@ class AgainstPtxas:
 
 
 def against_ptxas(build: Path, source: str, arch: str) -> dict[str, AgainstPtxas]:
-    """tirx-opt from `source` to a cubin, and plain ptxas on its PTX, by "wall" and "CPU" time.
-
-    tirx has ptxas assemble its kernels in parallel, which only the wall time gains from.
-    """
+    """tirx-opt from `source` to a cubin, and ptxas on its PTX, by "wall" and "CPU" time."""
     ptxas = os.environ.get("TIRX_PTXAS") or shutil.which("ptxas")
     if not ptxas:
         sys.exit("ptxas is not in PATH; name it in TIRX_PTXAS")
@@ -123,7 +122,7 @@ def against_ptxas(build: Path, source: str, arch: str) -> dict[str, AgainstPtxas
         Path(path).write_text(source)
         tirx = ["env", f"TIRX_PTXAS={ptxas}", str(build / "bin/tirx-opt"), path, f"--arch={arch}"]
         run_once([*tirx, "--emit=ptx", "-o", ptx])
-        commands = [*tirx, "--emit=cubin"], [ptxas, f"--gpu-name={arch}", ptx]
+        commands = [*tirx, "--emit=cubin"], [ptxas, f"--gpu-name={arch}", *TIRX_FLAGS, ptx]
         rounds = [[run_once([*each, "-o", cubin]) for each in commands] for _ in range(ROUNDS)]
     columns = list(zip(*rounds, strict=True))
     return {

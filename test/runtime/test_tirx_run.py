@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -417,3 +418,28 @@ def test_a_reader_may_stop_early():
     with os.fdopen(writer, "w") as pipe:
         command = [BUILD / "bin/tirx-run", SCALE, "--print-plan"]
         assert subprocess.run(command, stdout=pipe).returncode == 0
+
+
+def test_a_failed_run_writes_nothing_through_a_link():
+    Path("two.mlir").write_text("""
+        func.func @two(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+          %y = arith.negf %x : tensor<4xf32>
+          return %x, %y : tensor<4xf32>, tensor<4xf32>
+        }""")
+    Path("links").mkdir()
+    Path("links/first.npy").symlink_to("second.npy")
+    Path("links/second.npy").symlink_to("../target.npy")
+    flags = ["two.mlir", "--output=links/first.npy"]
+    assert "cannot write 'missing/y.npy'" in fails(*flags, "--output=missing/y.npy")
+    assert sorted(os.listdir()) == ["links", "two.mlir"]
+    succeeds(*flags, "--output=y.npy")
+    np.testing.assert_array_equal(np.load("target.npy"), -np.load("y.npy"))
+
+
+def test_an_output_may_share_a_file_with_what_is_printed():
+    with open("log", "ab", buffering=0) as log:
+        log.write(b"before")
+        command = [BUILD / "bin/tirx-run", SCALE, "--shape=x=1x1", "--output=/dev/stdout"]
+        subprocess.run(command, stdout=log, check=True)
+        log.write(b"after")
+    assert re.fullmatch(rb"before.*NUMPY.*after", Path("log").read_bytes(), re.DOTALL)

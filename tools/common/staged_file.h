@@ -12,8 +12,8 @@ typedef struct {
 } staged_file;
 
 // The caller closes the stream, and then finishes `out_file`, also if the stream is NULL, which
-// sets errno. A link to a file is followed. A device, a pipe or a link to nothing yet is written
-// through at once.
+// sets errno. A link is followed. A device, a pipe or the file that a standard stream goes to is
+// written at once.
 FILE *staged_file_open(const char *path, staged_file *out_file);
 
 // Replaces the destination if `is_complete`, and otherwise drops what was written. Returns whether

@@ -94,7 +94,7 @@ def test_float_operations(tirx, element):
 @pytest.mark.parametrize("element", ["f32", "f64"])
 def test_powers_with_exponents_past_32_bits(tirx, element):
     bases = [0.5, -0.5, 2, -2, 1, -1, 0, 1 + 2**-40 if element == "f64" else 1 + 2**-23]
-    exponents = [0, 3, -2, 2**31, 2**32, 2**32 + 1, -(2**32) - 1, -(2**40)]
+    exponents = [0, 3, -2, 2**31, 2**32 + 1, -(2**32) - 1, -(2**40), 2**63 - 1]
     x, n = np.repeat(bases, 8), np.tile(exponents, 8)
     floats, integers = f"tensor<64x{element}>", "tensor<64xi64>"
     source = f"""func.func @main(%x: {floats}, %n: {integers}) -> {floats} {{
@@ -102,7 +102,7 @@ def test_powers_with_exponents_past_32_bits(tirx, element):
       return %y : {floats}
     }}"""
     with np.errstate(all="ignore"):
-        expected = rounded(x**n, element)
+        expected = rounded(np.abs(x) ** n * np.where((x < 0) & (n % 2 == 1), -1, 1), element)
     np.testing.assert_allclose(tirx.run(source, [x, n]).output, expected, TOLERANCES[element])
 
 

@@ -91,6 +91,17 @@ static MlirValue saturate_exponent(tirx_builder *b, MlirValue exponent) {
                      tirx_binary(b, "arith.andi", exponent, tirx_int(b, type, 1)));
 }
 
+// The sign is taken apart, since an f64 loses the exponent's last bit past 2^53.
+static MlirValue long_power_of_f64(tirx_builder *b, MlirValue base, MlirValue exponent) {
+  MlirType type = tirx_type(base);
+  MlirValue operands[] = {tirx_value(b, "math.absf", type, 1, &base),
+                          tirx_value(b, "arith.sitofp", type, 1, &exponent)};
+  MlirValue size = tirx_call(b, "__nv_pow", type, TIRX_COUNT(operands), operands);
+  MlirValue is_odd = tirx_value(b, "arith.trunci", tirx_integer_type(b, 1), 1, &exponent);
+  return tirx_select(b, is_odd, tirx_value(b, "math.copysign", type, TIRX_VALUES(size, base)),
+                     size);
+}
+
 // Functions of narrow floats are computed in f32 and rounded once.
 static MlirValue compute_function(tirx_builder *b, MlirOperation op, MlirValue *operands) {
   MlirType type = tirx_type(operands[0]);
@@ -98,9 +109,7 @@ static MlirValue compute_function(tirx_builder *b, MlirOperation op, MlirValue *
   // libdevice's powi takes 32 bits.
   if (tirx_is(op, "math.fpowi") && !fits_i32(operands[1])) {
     if (mlirTypeIsAF64(type))
-      return tirx_call(
-          b, "__nv_pow", type,
-          TIRX_VALUES(operands[0], tirx_value(b, "arith.sitofp", type, 1, &operands[1])));
+      return long_power_of_f64(b, operands[0], operands[1]);
     operands[1] = saturate_exponent(b, operands[1]);
   }
   intptr_t count = tirx_operand_count(op);

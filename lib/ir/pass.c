@@ -71,6 +71,11 @@ void tirx_with_scratch(tirx_run *run, void (*body)(tirx_run *scratch, void *user
 }
 
 static void settle_target(tirx_run *run) {
+  // The tile dialect checks this too, but bytecode without its ops does not load it.
+  int64_t version = tirx_integer(run->module, "tile.version", TIRX_IR_VERSION);
+  if (version != TIRX_IR_VERSION)
+    tirx_fail(run, run->module, "this IR has version %lld, and this tirx reads version %d",
+              (long long)version, TIRX_IR_VERSION);
   const char *asked = tirx_pass_string_option(run->pass, "arch");
   const char *recorded = tirx_text(run->module, "tile.target");
   if (*asked && *recorded && strcmp(asked, recorded) != 0)

@@ -10,8 +10,7 @@
 #include "ir/locations.h"
 #include "target/target.h"
 
-// The version of the IR that the passes read and write, recorded on the module. The tile
-// dialect refuses any other.
+// The version of the IR that the passes read and write, recorded on the module.
 enum { TIRX_IR_VERSION = 1 };
 
 typedef struct {

@@ -69,3 +69,14 @@ def test_every_accepted_version_has_a_stored_file(tirx):
     texts = "".join(path.read_text() for path in FILES if path.suffix == ".mlir")
     versions = set(map(int, re.findall(r"tile\.version = (\d+)", texts)))
     assert versions == versions_up_to("TIRX_IR_VERSION", "lib/ir/pass.h")
+
+
+def test_bytecode_of_a_later_version_is_refused_without_any_tile_op(tirx, tmp_path):
+    # tirx writes no such file, so the attribute gets its name afterwards.
+    source = tirx.file("module attributes {tale.version = 2} { func.func @f() { return } }")
+    later = tmp_path / "later.mlirbc"
+    tirx.call("tirx-opt", source, "--emit-bytecode", "-o", later)
+    later.write_bytes(later.read_bytes().replace(b"tale.version", b"tile.version"))
+    done = tirx.call("tirx-run", later)
+    assert done.returncode == 1
+    assert "this IR has version 2" in done.stderr

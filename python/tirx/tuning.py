@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 import json
 import os
 import random
@@ -149,7 +150,7 @@ class Tuned(Launchable):
         """A record outlives the release that wrote it, so nothing here is of the compiler."""
         parts: list[str | bytes] = [f"tuning {RECORD_VERSION}", device.name]
         parts += [repr((a.element, a.shape, a.unit_axis)) for a in passed if isinstance(a, Array)]
-        reference = getattr(self._reference, "__qualname__", self._reference is not None)
+        reference = self._reference is not None and _identity_of(self._reference)
         is_proposed = not self._candidates
         parts.append(repr((sorted(self.options.items()), self._tolerance, reference, is_proposed)))
         for candidate in self._candidates or [{}]:
@@ -261,6 +262,14 @@ class Tuned(Launchable):
             lines = (f"  {each.candidate}: {each.problem}" for each in trials)
             raise Error("\n".join([f"no candidate of '{self.name}' is right{advice}", *lines]))
         return right
+
+
+def _identity_of(reference: Callable[..., Any]) -> str:
+    """Its source if it has any, since all lambdas have one name."""
+    try:
+        return inspect.getsource(reference)
+    except (OSError, TypeError):
+        return str(getattr(reference, "__qualname__", type(reference).__qualname__))
 
 
 def _race(gpu: int, launches: Mapping[int, Callable[[], None]], trials: list[Trial]) -> int:

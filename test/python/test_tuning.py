@@ -101,6 +101,12 @@ def test_the_choice_is_remembered_for_its_shapes_and_candidates(capsys, monkeypa
     assert tunes([{}, {"block": 128}])
 
 
+def test_each_reference_gives_its_own_verdict():
+    assert problems(tune([{}], reference=lambda scale, x, y: scale * x + y)) == [None]
+    with pytest.raises(tirx.Error, match="differs from the reference"):
+        problems(tune([{}], reference=lambda scale, x, y: scale * x - y))
+
+
 def test_another_build_keeps_the_choice_unless_it_refuses_it(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("TIRX_CACHE_DIR", str(tmp_path))
     original = _compiler.compile_source

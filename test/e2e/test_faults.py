@@ -173,3 +173,32 @@ def test_buffers_that_the_host_swaps_are_still_apart(tirx):
 
     swapped = "%rest = arith.select %yes, %other, %slot"
     assert copies(CHOSEN, swapped) == copies(CHOSEN, swapped.replace("%yes", "%no")) + 1
+
+
+def test_a_fill_reaches_a_product_that_reads_it_under_a_chosen_name(tirx):
+    source = """!m = memref<4x4xf32>
+    func.func @main(%a: !m, %b: !m, %w: !m, %yes: i1) {
+      %one = arith.constant 1.0 : f32
+      %chosen = arith.select %yes, %a, %b : !m
+      linalg.fill ins(%one : f32) outs(%a : !m)
+      linalg.matmul ins(%chosen, %w : !m, !m) outs(%a : !m)
+      return
+    }"""
+    zeros = np.zeros((4, 4))
+    run = tirx.run(source, [zeros, zeros, np.eye(4), np.array(True)])
+    np.testing.assert_array_equal(run.output, zeros + 2)
+
+
+def test_a_load_under_a_chosen_name_is_not_repeated_after_a_write(tirx):
+    source = """!m = memref<4xi32>
+    func.func @main(%a: !m, %b: !m, %yes: i1) -> !m {
+      %c0 = arith.constant 0 : index
+      %seven = arith.constant 7 : i32
+      %chosen = arith.select %yes, %a, %b : !m
+      %first = memref.load %chosen[%c0] : !m
+      linalg.fill ins(%seven : i32) outs(%a : !m)
+      %out = memref.alloc() : !m
+      linalg.fill ins(%first : i32) outs(%out : !m)
+      return %out : !m
+    }"""
+    assert "its memory is written meanwhile" in tirx.refusal(source)

@@ -313,3 +313,21 @@ def test_the_parts_of_a_concatenation_must_agree_in_their_other_sizes(tirx, tmp_
     done = tirx.try_run(tmp_path, source, [a, integers(99, 3, 4)])
     assert done.returncode == 1
     assert "dimension 1 of argument 1 must equal dimension 1 of argument 0" in done.stderr
+
+
+@pytest.mark.parametrize("result", ["tensor<?x5xi32>", "tensor<6x?xi32>"])
+def test_a_concatenation_must_have_the_static_sizes_of_its_type(tirx, tmp_path, result):
+    x = "tensor<?x?xi32>"
+    body = f"%r0 = tensor.concat dim(0) %a, %b : ({x}, {x}) -> {result}"
+    source, a = function([x, x], [result], body), integers(99, 3, 5)
+    assert_equal(tirx.run(source, [a, a]), np.concatenate([a, a]))
+    done = tirx.try_run(tmp_path, source, [a[:2, :4], a[:, :4]])
+    assert done.returncode == 1
+    assert "must equal that of the parts that it concatenates" in done.stderr
+
+
+def test_an_unused_global_may_be_unsigned(tirx):
+    x, table = "tensor<2xi32>", "tensor<2xui8>"
+    body = f"%table = ml_program.global_load @table : {table}\n%r0 = arith.addi %a, %a : {x}"
+    source = f"ml_program.global private @table(dense<200> : {table}) : {table}\n"
+    assert_equal(tirx.run(source + function([x], [x], body), [np.arange(2)]), [0, 2])

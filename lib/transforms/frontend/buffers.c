@@ -169,14 +169,6 @@ bool tirx_is_returned(tirx_arena *arena, MlirValue tensor) {
   return false;
 }
 
-MlirValue tirx_root_buffer(MlirValue memref) {
-  for (MlirOperation op = tirx_definition(memref);
-       op.ptr && tirx_operand_count(op) > 0 && tirx_is_memref(tirx_operand(op, 0));
-       op = tirx_definition(memref))
-    memref = tirx_operand(op, 0);
-  return memref;
-}
-
 void tirx_update_signature(tirx_run *run, MlirOperation function) {
   MlirBlock body = tirx_body(function, 0);
   MlirOperation terminator = mlirBlockGetTerminator(body);
@@ -418,6 +410,9 @@ static MlirValue bufferize_concat(tirx_builder *b, MlirOperation op, MlirType ty
                          tirx_describe_size(b->run->arena, tirx_operand(op, 0), d));
   MlirValue whole =
       tirx_allocate_array(b, type, sizes, tirx_is_returned(b->run->arena, tirx_result(op, 0)));
+  for (int d = 0; d < tirx_rank(whole); ++d)
+    if (!mlirShapedTypeIsDynamicDim(type, d))
+      tirx_assert_size(b, whole, d, sizes[d], "that of the parts that it concatenates");
   MlirValue offset = tirx_index(b, 0);
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i) {
     MlirValue part = tirx_operand(op, i);

@@ -33,8 +33,6 @@ MlirValue tirx_allocate_like(tirx_builder *b, MlirValue array, bool is_result);
 MlirValue tirx_allocate_for(tirx_builder *b, MlirValue tensor, MlirValue like);
 // Whether the function returns the tensor.
 bool tirx_is_returned(tirx_arena *arena, MlirValue tensor);
-// The argument or allocation that a memref is a view of.
-MlirValue tirx_root_buffer(MlirValue memref);
 
 // Makes the function's type that of its arguments and of what it returns.
 void tirx_update_signature(tirx_run *run, MlirOperation function);

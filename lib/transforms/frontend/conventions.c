@@ -85,6 +85,10 @@ void tirx_inline_globals(tirx_run *run, MlirOperation function) {
           mlirAttributeIsAFloat(value)) ||
         !mlirTypeEqual(mlirAttributeGetType(value), tirx_type(tirx_result(*op, 0))))
       tirx_fail(run, *op, "this global has no value of its type; give it one, or pass an argument");
+    if (tirx_is_unused(tirx_result(*op, 0))) {
+      mlirOperationDestroy(*op);
+      continue;
+    }
     if (has_sign(mlirAttributeGetType(value)))
       tirx_fail(run, *op, "a global's integers must be signless, such as i8, as a constant's are");
     tirx_builder b = tirx_before(run, *op);

@@ -1,6 +1,7 @@
 #include "transforms/frontend/launches.h"
 
 #include "analysis/host.h"
+#include "analysis/memory.h"
 #include "transforms/frontend/buffers.h"
 
 #include <stdlib.h>
@@ -111,7 +112,7 @@ typedef struct {
 static void match_effect(unsigned effect, MlirValue value, void *user_data) {
   effect_search *search = user_data;
   search->found |= effect == search->effect && (!search->root.ptr || !value.ptr ||
-                                                tirx_same(tirx_root_buffer(value), search->root));
+                                                tirx_may_overlap(tirx_root(value), search->root));
 }
 
 static bool has_effect(MlirOperation op, unsigned effect, MlirValue root) {
@@ -188,7 +189,7 @@ static void check_repeatable(const former *f, MlirOperation op, MlirOperation la
     for (intptr_t i = 0; i < tirx_operand_count(*reader); ++i) {
       if (!tirx_is_memref(tirx_operand(*reader, i)) || tirx_op_is_effect_free(*reader))
         continue;
-      MlirValue root = tirx_root_buffer(tirx_operand(*reader, i));
+      MlirValue root = tirx_root(tirx_operand(*reader, i));
       for (MlirOperation later = op; later.ptr != last.ptr;) {
         later = tirx_next(later);
         is_stale |= has_effect(later, TIRX_EFFECT_WRITE, root);

@@ -1,5 +1,6 @@
 // tirx-tile: from whole arrays to kernels on tiles.
 #include "analysis/choices.h"
+#include "analysis/memory.h"
 #include "transforms/frontend/buffers.h"
 #include "transforms/frontend/kernel.h"
 #include "transforms/frontend/launches.h"
@@ -205,7 +206,7 @@ static bool is_fill_for_next(tirx_arena *arena, MlirOperation op) {
     MlirValue operand = tirx_operand(next, i);
     if (i >= tirx_generic_input_count(next) && tirx_same(operand, buffer))
       is_output = true;
-    else if (tirx_same(tirx_root_buffer(operand), tirx_root_buffer(buffer)))
+    else if (tirx_may_overlap(tirx_root(operand), tirx_root(buffer)))
       return false;
   }
   return is_output;

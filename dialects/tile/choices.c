@@ -56,6 +56,17 @@ static bool has_form(const tirx_choice_key *key, const char *value) {
   return false;
 }
 
+static tirx_short_text key_names(void) {
+  tirx_short_text names = {""};
+  for (int i = 0; i < TIRX_CHOICE_COUNT; i++) {
+    const char *lead = i == 0 ? "" : i + 1 < TIRX_CHOICE_COUNT ? ", " : " or ";
+    size_t used = strlen(names.text);
+    (void)snprintf(names.text + used, sizeof names.text - used, "%s%s", lead,
+                   tirx_choice_keys[i].name);
+  }
+  return names;
+}
+
 static bool read_entry(const char *entry, size_t length, const char *origin, tirx_choices *choices,
                        tirx_short_text *out_problem) {
   size_t name_length = strcspn(entry, "=, ");
@@ -63,12 +74,8 @@ static bool read_entry(const char *entry, size_t length, const char *origin, tir
   while (index < TIRX_CHOICE_COUNT && !is_word(tirx_choice_keys[index].name, entry, name_length))
     index++;
   if (index == TIRX_CHOICE_COUNT)
-    return REFUSE(
-        out_problem,
-        "unknown key in %s: '%.*s'; use tile, vector, consumers, alternate, stages, copy, "
-        "warp-specialize, cluster, cta-group, scheduler, lazy-rescale, polynomial-exp, "
-        "split-k or tf32",
-        origin, quoted, entry);
+    return REFUSE(out_problem, "unknown key in %s: '%.*s'; use %s", origin, quoted, entry,
+                  key_names().text);
   const tirx_choice_key *key = &tirx_choice_keys[index];
   char *value = choices->values[index];
   if (*value)

@@ -132,6 +132,11 @@ bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root) 
              : is_written_through(arena, scope, root, root);
 }
 
+bool tirx_reads_constant_memory(tirx_arena *arena, MlirOperation read) {
+  return !tirx_is_written_in(arena, tirx_enclosing(read, "tile.launch"),
+                             tirx_root(tirx_operand(read, 0)));
+}
+
 static MlirAttribute layout_attribute(MlirType type) {
   if (mlirTypeIsAMemRef(type))
     return mlirMemRefTypeGetLayout(type);

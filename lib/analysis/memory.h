@@ -30,6 +30,8 @@ tirx_touches tirx_touches_of(MlirOperation op);
 tirx_ops tirx_accessors(tirx_arena *arena, MlirOperation scope, MlirValue root);
 bool tirx_writes_to(MlirOperation op, MlirValue root);
 bool tirx_is_written_in(tirx_arena *arena, MlirOperation scope, MlirValue root);
+// Whether the op's launch never writes the memref that is its first operand.
+bool tirx_reads_constant_memory(tirx_arena *arena, MlirOperation read);
 
 // The layout of a buffer or of a tile that has one.
 bool tirx_has_layout(MlirType type);

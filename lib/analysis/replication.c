@@ -3,16 +3,11 @@
 #include "analysis/access.h"
 #include "analysis/memory.h"
 
-static bool reads_constant_memory(tirx_run *run, MlirOperation op) {
-  return !tirx_is_written_in(run->arena, tirx_enclosing(op, "tile.launch"),
-                             tirx_root(tirx_operand(op, 0)));
-}
-
 bool tirx_is_recomputable(tirx_run *run, MlirOperation op) {
   if (!op.ptr || tirx_result_count(op) != 1)
     return false;
   if (tirx_is(op, "tile.load") || tirx_is(op, "tile.gather"))
-    return reads_constant_memory(run, op);
+    return tirx_reads_constant_memory(run->arena, op);
   return tirx_op_is_elementwise(op) || tirx_is(op, "arith.constant") || tirx_is(op, "tile.iota") ||
          tirx_is(op, "tile.broadcast");
 }
@@ -74,7 +69,7 @@ static bool need_sources(search *state, MlirValue value) {
   } else if (mlirOperationGetNumRegions(op)) {
     return need_carried(state, op, mlirOpResultGetResultNumber(value));
   } else if (tirx_is(op, "memref.load")
-                 ? !reads_constant_memory(state->run, op)
+                 ? !tirx_reads_constant_memory(state->run->arena, op)
                  : !tirx_op_is_effect_free(op) && !tirx_is(op, "tile.alloc")) {
     return false;
   }
@@ -83,7 +78,7 @@ static bool need_sources(search *state, MlirValue value) {
 }
 
 bool tirx_is_replicable(tirx_run *run, MlirOperation op, int warps) {
-  return (!tirx_is(op, "tile.copy_in") || reads_constant_memory(run, op)) &&
+  return (!tirx_is(op, "tile.copy_in") || tirx_reads_constant_memory(run->arena, op)) &&
          tirx_are_replicable(run, op, tirx_operands(run->arena, op, 0), warps);
 }
 

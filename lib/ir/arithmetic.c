@@ -173,6 +173,12 @@ MlirValue tirx_compare(tirx_builder *b, tirx_predicate predicate, MlirValue left
   return value;
 }
 
+MlirValue tirx_compare_floats(tirx_builder *b, int64_t predicate, MlirValue left, MlirValue right) {
+  MlirValue value = tirx_value(b, "arith.cmpf", tirx_integer_type(b, 1), TIRX_VALUES(left, right));
+  tirx_set_integer(tirx_definition(value), "predicate", predicate);
+  return value;
+}
+
 MlirValue tirx_compare_to(tirx_builder *b, tirx_predicate predicate, MlirValue left,
                           int64_t right) {
   return tirx_compare(b, predicate, left, tirx_int(b, tirx_type(left), right));

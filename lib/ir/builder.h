@@ -94,6 +94,8 @@ enum {
 
 MlirValue tirx_compare(tirx_builder *b, tirx_predicate predicate, MlirValue left, MlirValue right);
 MlirValue tirx_compare_to(tirx_builder *b, tirx_predicate predicate, MlirValue left, int64_t right);
+// Of scalars. `predicate` is arith.cmpf's.
+MlirValue tirx_compare_floats(tirx_builder *b, int64_t predicate, MlirValue left, MlirValue right);
 MlirValue tirx_select(tirx_builder *b, MlirValue condition, MlirValue yes, MlirValue no);
 // Between scalar integer and index types, extending the sign (i1 extends with zeros).
 MlirValue tirx_cast(tirx_builder *b, MlirValue value, MlirType type);

@@ -18,6 +18,9 @@ static inline MlirStringRef tirx_string(const char *text) {
 }
 static inline int64_t tirx_min(int64_t left, int64_t right) { return left < right ? left : right; }
 static inline int64_t tirx_max(int64_t left, int64_t right) { return left > right ? left : right; }
+static inline int64_t tirx_divide_up(int64_t value, int64_t divisor) {
+  return value / divisor + (value % divisor > 0);
+}
 static inline int64_t tirx_round_up(int64_t value, int64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
@@ -106,6 +109,8 @@ tirx_ops tirx_users(tirx_arena *arena, MlirValue value);
 bool tirx_is_integer_constant(MlirValue value, int64_t *out_value);
 // Whether this is that integer constant.
 bool tirx_equals(MlirValue value, int64_t expected);
+// Of an i1, whose constants extend their sign.
+static inline bool tirx_is_true(MlirValue condition) { return tirx_equals(condition, -1); }
 // Whether this is a constant scalar or tile of positive zeros.
 bool tirx_is_zero(MlirValue value);
 // NaN unless every element is one float constant.

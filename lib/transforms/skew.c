@@ -75,7 +75,6 @@ static bool claim_buffer(cut *self, MlirValue buffer) {
   if (!tirx_is_defined_in(tirx_root(buffer), self->loop))
     return !tirx_is_defined_in(buffer, self->loop) &&
            !tirx_is_written_in(self->run->arena, self->loop, tirx_root(buffer));
-  MlirOperation launch = tirx_enclosing(self->loop, "tile.launch");
   tirx_ops accessors = tirx_accessors(self->run->arena, self->loop, tirx_root(buffer));
   TIRX_EACH (op, accessors) {
     if (op->ptr == self->trailing.ptr)
@@ -83,7 +82,7 @@ static bool claim_buffer(cut *self, MlirValue buffer) {
     if (!tirx_is(*op, "tile.copy_in") || !tirx_text_is(*op, "dispatch", "tma") ||
         tirx_parent(*op).ptr != self->loop.ptr ||
         !tirx_same(tirx_operand(*op, 1), tirx_root(buffer)) ||
-        tirx_is_written_in(self->run->arena, launch, tirx_root(tirx_operand(*op, 0))))
+        !tirx_reads_constant_memory(self->run->arena, *op))
       return false;
     add_to_tail(self, *op);
   }
@@ -255,7 +254,7 @@ static void skew(const cut *self) {
       tirx_compare(&b, tirx_has(loop, "unsignedCmp") ? TIRX_ULT : TIRX_SLT,
                    tirx_operand(loop, TIRX_FOR_LOWER), tirx_operand(loop, TIRX_FOR_UPPER));
   tirx_values results;
-  if (tirx_is_integer_constant(runs, &(int64_t){0}) && !tirx_is_zero(runs)) {
+  if (tirx_is_true(runs)) {
     results = emit_skewed(self, &b, initial);
   } else {
     MlirOperation guard = tirx_if(&b, runs, initial.count, types, true);

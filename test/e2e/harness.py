@@ -58,6 +58,14 @@ def instructions(ptx):
     return [line for line in lines if not ignored.match(line)]
 
 
+def rewritten(path, *replacements):
+    text = path.read_text()
+    for old, new in replacements:
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
 def kernel_text(ptx, name):
     (text,) = (part for part in ptx.split(".entry ")[1:] if re.match(rf"{name}\s*\(", part))
     return text

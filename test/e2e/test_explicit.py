@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from explicit_products import STORES, Product
-from harness import EXAMPLES, PROGRAMS, ROOT, assert_close, normal
+from harness import EXAMPLES, PROGRAMS, ROOT, assert_close, normal, rewritten
 
 EXPLICIT = PROGRAMS / "explicit"
 MIXES = list(
@@ -77,14 +77,6 @@ def test_roles_of_different_sizes(tirx):
     y, peaks = tirx.run(EXPLICIT / "three_stages.mlir", [x, weights], outputs=2).outputs
     assert_close(y, (x - x.max(1, keepdims=True)) * weights, "f32")
     assert_close(peaks, x.max(0), "f32")
-
-
-def rewritten(path, *replacements):
-    text = path.read_text()
-    for old, new in replacements:
-        assert old in text
-        text = text.replace(old, new)
-    return text
 
 
 TWO_ROLES = ROOT / "examples" / "gemm" / "two_roles.mlir"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from contractions import MATMUL
-from harness import PROGRAMS, assert_close, normal, rounded
+from harness import PROGRAMS, assert_close, normal, rewritten, rounded
 from references import softmax
 
 SEEDS = [1, 2]
@@ -120,16 +120,13 @@ def test_attribute_with_too_few_entries_is_a_located_error(tirx):
 
 def refill_through(choices, read, written):
     """refill.mlir, with other names for its slot."""
-    source = (PROGRAMS / "refill.mlir").read_text()
-    for old, new in {
-        "xbf16>) ->": "xbf16>, %other: !slot, %yes: i1, %no: i1) ->",
-        "  %out =": "".join(f"  {each} : !slot\n" for each in choices) + "  %out =",
-        "%x = tile.load %slot": f"%x = tile.load {read}",
-        "%new, %slot": f"%new, {written}",
-    }.items():
-        assert old in source
-        source = source.replace(old, new)
-    return source
+    return rewritten(
+        PROGRAMS / "refill.mlir",
+        ("xbf16>) ->", "xbf16>, %other: !slot, %yes: i1, %no: i1) ->"),
+        ("  %out =", "".join(f"  {each} : !slot\n" for each in choices) + "  %out ="),
+        ("%x = tile.load %slot", f"%x = tile.load {read}"),
+        ("%new, %slot", f"%new, {written}"),
+    )
 
 
 CHOSEN = "%chosen = arith.select %yes, %slot, %other"

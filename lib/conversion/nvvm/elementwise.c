@@ -129,12 +129,6 @@ static MlirValue compute_function(tirx_builder *b, MlirOperation op, MlirValue *
   return mlirTypeEqual(type, wide) ? result : tirx_value(b, "arith.truncf", type, 1, &result);
 }
 
-MlirValue tirx_compare_floats(tirx_builder *b, int64_t predicate, MlirValue left, MlirValue right) {
-  MlirValue value = tirx_value(b, "arith.cmpf", tirx_integer_type(b, 1), TIRX_VALUES(left, right));
-  tirx_set_integer(tirx_definition(value), "predicate", predicate);
-  return value;
-}
-
 // Whether the op does more with this operand or result than move its bits, and so needs it in f32.
 static bool computes_on_float8(MlirOperation op, MlirValue value) {
   return tirx_is_float8(tirx_type(value)) && !tirx_is(op, "arith.select") &&

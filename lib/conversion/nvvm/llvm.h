@@ -50,8 +50,6 @@ void tirx_store_elements(tirx_builder *b, MlirValue pointer, intptr_t count,
 // shfl.sync over the whole warp, of any element type. `kind` is "bfly" or "idx".
 MlirValue tirx_shuffle(tirx_builder *b, const char *kind, MlirValue value, int operand);
 
-// `predicate` is arith.cmpf's.
-MlirValue tirx_compare_floats(tirx_builder *b, int64_t predicate, MlirValue left, MlirValue right);
 // In place: from an 8-bit float to f32, and from any wider float to the 8-bit `type`.
 void tirx_widen_float8(tirx_builder *b, intptr_t count, MlirValue *values);
 void tirx_narrow_float8(tirx_builder *b, MlirType type, intptr_t count, MlirValue *values);

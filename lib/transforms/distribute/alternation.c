@@ -71,8 +71,7 @@ static bool suits_tma(tirx_run *run, MlirValue operand) {
   if (tirx_has(load, "dispatch"))
     return tirx_text_is(load, "dispatch", "tma");
   return has_aligned_rows(&access) && tirx_access_pads_with_zero(&access) &&
-         !tirx_is_written_in(run->arena, tirx_enclosing(load, "tile.launch"),
-                             tirx_root(access.global));
+         tirx_reads_constant_memory(run->arena, load);
 }
 
 // A role keeps the turn while it is in the op, so a store there hides behind nothing. And the load

@@ -4,6 +4,7 @@
 #include "analysis/launch.h"
 #include "analysis/memory.h"
 #include "analysis/products.h"
+#include "target/rates.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,6 @@
 enum {
   NO_DIMENSION = -1,
   ASSUMED_TILES = 32, // Along a dynamic size.
-  LINE_BYTES = 128,
 };
 
 // The last dimension of the forall that operand `position` of no product depends on.
@@ -36,9 +36,9 @@ static bool straddles_lines(MlirOperation load) {
   tirx_shape shape = tirx_shape_of(type);
   if (mlirShapedTypeIsDynamicSize(shape.extents[shape.rank - 1]))
     return false;
-  int64_t alignment =
-      tirx_power_of_two_in(shape.extents[shape.rank - 1], LINE_BYTES) * tirx_element_bytes(type);
-  return alignment >= TIRX_TMA_ALIGNMENT && alignment < LINE_BYTES;
+  int64_t alignment = tirx_power_of_two_in(shape.extents[shape.rank - 1], TIRX_CACHE_LINE_BYTES) *
+                      tirx_element_bytes(type);
+  return alignment >= TIRX_TMA_ALIGNMENT && alignment < TIRX_CACHE_LINE_BYTES;
 }
 
 static double tiles_beside(MlirOperation forall, const MlirValue *counts, int dimension) {
@@ -173,7 +173,7 @@ static void guard(tirx_run *run, MlirOperation op, MlirValue condition) {
 }
 
 void tirx_guard_writes(tirx_run *run, MlirOperation root, MlirValue condition) {
-  if (tirx_is_integer_constant(condition, &(int64_t){0}) && !tirx_is_zero(condition))
+  if (tirx_is_true(condition))
     return;
   tirx_ops ops = tirx_collect(run->arena, root, NULL);
   TIRX_EACH (op, ops)

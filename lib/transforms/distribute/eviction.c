@@ -41,12 +41,9 @@ static bool visits_once(tirx_arena *arena, const tirx_access *access, MlirOperat
         !(tirx_is(outer, "scf.for") && moves_with(arena, access, tirx_for_variable(outer))))
       return false;
   MlirBlock body = tirx_body(forall, 0);
-  for (intptr_t d = 0; counts && d < mlirBlockGetNumArguments(body); ++d) {
-    int64_t count;
-    if (!(tirx_is_integer_constant(counts[d], &count) && count == 1) &&
-        !moves_with(arena, access, tirx_argument(body, d)))
+  for (intptr_t d = 0; counts && d < mlirBlockGetNumArguments(body); ++d)
+    if (!tirx_equals(counts[d], 1) && !moves_with(arena, access, tirx_argument(body, d)))
       return false;
-  }
   return true;
 }
 

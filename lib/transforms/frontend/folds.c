@@ -45,23 +45,6 @@ static bool is_unit(MlirValue array, int dimension) {
   return mlirShapedTypeGetDimSize(tirx_type(array), dimension) == 1;
 }
 
-// Replaces an element of an array attribute, or inserts one.
-static void set_element(tirx_run *run, MlirOperation op, const char *name, intptr_t position,
-                        MlirAttribute element, bool inserts) {
-  MlirAttribute old = tirx_attr(op, name);
-  intptr_t count = mlirArrayAttrGetNumElements(old) + inserts;
-  MlirAttribute *elements = TIRX_NEW(run->arena, MlirAttribute, count);
-  for (intptr_t i = 0; i < count; ++i)
-    elements[i] =
-        i == position ? element : mlirArrayAttrGetElement(old, i - (inserts && i > position));
-  tirx_set(op, name, mlirArrayAttrGet(run->context, count, elements));
-}
-
-static MlirAttribute map_of(tirx_run *run, MlirOperation op, int rank, MlirAffineExpr *subscripts) {
-  return mlirAffineMapAttrGet(
-      mlirAffineMapGet(run->context, tirx_generic_loop_count(op), 0, rank, subscripts));
-}
-
 static void read_source(tirx_run *run, MlirOperation op, intptr_t input) {
   MlirValue reshaped = tirx_operand(op, input), source = tirx_operand(tirx_definition(reshaped), 0);
   MlirAffineExpr subscripts[TIRX_MAX_LOOPS];
@@ -71,8 +54,7 @@ static void read_source(tirx_run *run, MlirOperation op, intptr_t input) {
     subscripts[d] = is_unit(source, d) ? mlirAffineConstantExprGet(run->context, 0)
                                        : tirx_generic_subscript(op, input, other++);
   }
-  set_element(run, op, "indexing_maps", input, map_of(run, op, tirx_rank(source), subscripts),
-              false);
+  tirx_generic_set_subscripts(run, op, input, tirx_rank(source), subscripts, false);
   mlirOperationSetOperand(op, input, source);
 }
 
@@ -88,7 +70,7 @@ static void add_unit_input(tirx_run *run, MlirOperation op, int loop) {
   mlirOperationSetOperands(op, operands.count, operands.items);
   mlirBlockInsertArgument(tirx_body(op, 0), 0, element, b.location);
   MlirAffineExpr subscript = mlirAffineDimExprGet(run->context, loop);
-  set_element(run, op, "indexing_maps", 0, map_of(run, op, 1, &subscript), true);
+  tirx_generic_set_subscripts(run, op, 0, 1, &subscript, true);
   tirx_set_segments(
       op, 2,
       (int32_t[]){(int32_t)tirx_generic_input_count(op), (int32_t)tirx_generic_output_count(op)});
@@ -113,7 +95,7 @@ static void fold_unit_dimensions(tirx_run *run, MlirOperation op, bool also_drop
     if ((units >> loop & 1) && tirx_generic_extent(op, loop) != 1)
       add_unit_input(run, op, loop);
     if (also_dropping && (reductions >> loop & 1) && !(reductions & ~units))
-      set_element(run, op, "iterator_types", loop, tirx_iterator_type(run->context, true), false);
+      tirx_generic_make_parallel(run, op, loop);
   }
 }
 

@@ -93,6 +93,29 @@ MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int di
   return mlirAffineMapGetResult(mlirAffineMapAttrGetValue(map), dimension);
 }
 
+// Replaces an element of an array attribute, or inserts one.
+static void set_element(tirx_run *run, MlirOperation op, const char *name, intptr_t position,
+                        MlirAttribute element, bool inserts) {
+  MlirAttribute old = tirx_attr(op, name);
+  intptr_t count = mlirArrayAttrGetNumElements(old) + inserts;
+  MlirAttribute *elements = TIRX_NEW(run->arena, MlirAttribute, count);
+  for (intptr_t i = 0; i < count; ++i)
+    elements[i] =
+        i == position ? element : mlirArrayAttrGetElement(old, i - (inserts && i > position));
+  tirx_set(op, name, mlirArrayAttrGet(run->context, count, elements));
+}
+
+void tirx_generic_set_subscripts(tirx_run *run, MlirOperation op, intptr_t operand, int rank,
+                                 MlirAffineExpr *subscripts, bool inserts) {
+  MlirAffineMap map =
+      mlirAffineMapGet(run->context, tirx_generic_loop_count(op), 0, rank, subscripts);
+  set_element(run, op, "indexing_maps", operand, mlirAffineMapAttrGet(map), inserts);
+}
+
+void tirx_generic_make_parallel(tirx_run *run, MlirOperation op, int loop) {
+  set_element(run, op, "iterator_types", loop, tirx_iterator_type(run->context, true), false);
+}
+
 int64_t tirx_subscript_divisor(MlirAffineExpr subscript) {
   if (!mlirAffineExprIsAFloorDiv(subscript) ||
       !mlirAffineExprIsADim(mlirAffineBinaryOpExprGetLHS(subscript)))

@@ -46,6 +46,10 @@ MlirAttribute tirx_iterator_type(MlirContext context, bool is_parallel);
 // A bit for each reduction loop.
 unsigned tirx_generic_reductions(MlirOperation op);
 MlirAffineExpr tirx_generic_subscript(MlirOperation op, intptr_t operand, int dimension);
+// Replaces an operand's indexing map, or inserts one for a new operand.
+void tirx_generic_set_subscripts(tirx_run *run, MlirOperation op, intptr_t operand, int rank,
+                                 MlirAffineExpr *subscripts, bool inserts);
+void tirx_generic_make_parallel(tirx_run *run, MlirOperation op, int loop);
 // `c` if the subscript is `loop floordiv c`, and otherwise 1.
 int64_t tirx_subscript_divisor(MlirAffineExpr subscript);
 // The loop that the subscript is, or TIRX_NO_LOOP for any other expression.

@@ -17,15 +17,8 @@ typedef struct {
   intptr_t first_known;
 } open_sum;
 
-static MlirValue compare_floats(tirx_builder *b, int64_t predicate, MlirValue left,
-                                MlirValue right) {
-  MlirValue value = tirx_value(b, "arith.cmpf", tirx_integer_type(b, 1), TIRX_VALUES(left, right));
-  tirx_set_integer(tirx_definition(value), "predicate", predicate);
-  return value;
-}
-
 static MlirValue is_nan(tirx_builder *b, MlirValue value) {
-  return mlirTypeIsAFloat(tirx_type(value)) ? compare_floats(b, TIRX_FLOAT_UNO, value, value)
+  return mlirTypeIsAFloat(tirx_type(value)) ? tirx_compare_floats(b, TIRX_FLOAT_UNO, value, value)
                                             : tirx_bool(b, false);
 }
 
@@ -133,7 +126,7 @@ static sums build_sums(expansion *e) {
   sum = open_sum_for(e, TIRX_PLACE, place_combiner(s->takes_last));
   MlirValue term = sum.terms[TIRX_BEST], best = known_element(&sum, known.placed);
   MlirValue is_best = mlirTypeIsAFloat(tirx_type(term))
-                          ? compare_floats(b, TIRX_FLOAT_OEQ, term, best)
+                          ? tirx_compare_floats(b, TIRX_FLOAT_OEQ, term, best)
                           : tirx_compare(b, TIRX_EQ, term, best);
   known.place =
       close_sum(e, &sum, TIRX_PLACE, tirx_and(b, is_best, may_give_place(e, &sum, known)));

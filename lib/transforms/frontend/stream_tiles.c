@@ -14,8 +14,6 @@ static const struct {
   bool starves_loads; // It leaves the load role the fewest registers that a warp can have.
 } shapes[] = {{2, 128, 1}, {3, 128, 1.2}, {4, 64, 1.16, true}};
 
-static int64_t tiles_in(int64_t extent, int64_t tile) { return (extent + tile - 1) / tile; }
-
 static int64_t likely_extent(const tirx_kernel *kernel, int axis) {
   return tirx_extent_or(&kernel->axes[axis],
                         axis == TIRX_KEY_AXIS ? TIRX_LIKELY_KEYS : TIRX_LIKELY_BATCH);
@@ -43,7 +41,7 @@ static bool is_plain(const tirx_stream *s) {
 // In scores that the busiest SM computes.
 static double work_of(const tirx_target *target, const tirx_stream *s, const tirx_kernel *kernel,
                       int64_t rows, int64_t block) {
-  int64_t tiles = tiles_in(kernel->axes[s->row].extent, rows);
+  int64_t tiles = tirx_divide_up(kernel->axes[s->row].extent, rows);
   int64_t keys = likely_extent(kernel, TIRX_KEY_AXIS);
   double heads = 1;
   for (int axis = TIRX_FIRST_PARALLEL_AXIS; axis < kernel->axis_count; ++axis)
@@ -53,11 +51,11 @@ static double work_of(const tirx_target *target, const tirx_stream *s, const tir
   TIRX_EACH (bound, s->bounds)
     for (int i = 0; i < 2; ++i)
       seen[i] = tirx_max(tirx_min((i ? tiles : 1) * rows - 1 + bound->offset, keys), 0);
-  int64_t blocks = tiles_in(seen[1], block);
+  int64_t blocks = tirx_divide_up(seen[1], block);
   if (s->bounds.count && heads * (double)tiles > target->sm_count) {
     // Tiles go in pairs, or the longest of an odd number alone.
-    blocks += tiles % 2 ? 1 : tiles_in(seen[0], block);
-    tiles = tiles_in(tiles, 2);
+    blocks += tiles % 2 ? 1 : tirx_divide_up(seen[0], block);
+    tiles = tirx_divide_up(tiles, 2);
   }
   return ceil(heads * (double)tiles / target->sm_count) * (double)rows * (double)blocks *
          (double)block;

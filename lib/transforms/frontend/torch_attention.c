@@ -100,9 +100,7 @@ static MlirValue make_weights(const attention *a, MlirValue logits, MlirType ele
   step = open_pair(a, powers, reduce_rows(a, powers, "arith.addf", 0), element);
   tirx_builder *body = &step.body;
   MlirValue total = tirx_open_element(&step, 1), zero = tirx_number(body, a->wide, 0);
-  MlirValue is_empty =
-      tirx_value(body, "arith.cmpf", tirx_integer_type(body, 1), TIRX_VALUES(total, zero));
-  tirx_set_integer(tirx_definition(is_empty), "predicate", TIRX_FLOAT_OEQ);
+  MlirValue is_empty = tirx_compare_floats(body, TIRX_FLOAT_OEQ, total, zero);
   MlirValue share = tirx_binary(body, "arith.divf", tirx_open_element(&step, 0), total);
   return tirx_generic_close(&step,
                             convert(body, tirx_select(body, is_empty, zero, share), element));

@@ -169,10 +169,8 @@ static void decompose_scatter(tirx_builder *b, MlirOperation op) {
 // No comparison orders NaN, so beside one the two values stand as 1 for NaN and 0 for a number.
 static void order_nans(tirx_builder *b, MlirValue *pair) {
   MlirValue is_nan[2];
-  for (int i = 0; i < 2; ++i) {
-    is_nan[i] = tirx_value(b, "arith.cmpf", tirx_integer_type(b, 1), TIRX_VALUES(pair[i], pair[i]));
-    tirx_set_integer(tirx_definition(is_nan[i]), "predicate", TIRX_FLOAT_UNO);
-  }
+  for (int i = 0; i < 2; ++i)
+    is_nan[i] = tirx_compare_floats(b, TIRX_FLOAT_UNO, pair[i], pair[i]);
   MlirValue one = tirx_number(b, tirx_type(pair[0]), 1), zero = tirx_number(b, tirx_type(one), 0);
   for (int i = 0; i < 2; ++i)
     pair[i] = tirx_select(b, is_nan[i], one, tirx_select(b, is_nan[!i], zero, pair[i]));

@@ -7,41 +7,25 @@
 #include "transforms/frontend/factors.h"
 #include "transforms/frontend/tensor_builder.h"
 
-#include <mlir-c/AffineMap.h>
-
-static MlirAttribute map_of(MlirContext context, int loop_count, int rank, const int *loops) {
-  MlirAffineExpr subscripts[TIRX_MAX_LOOPS];
-  for (int d = 0; d < rank; ++d)
-    subscripts[d] = mlirAffineDimExprGet(context, loops[d]);
-  return mlirAffineMapAttrGet(mlirAffineMapGet(context, loop_count, 0, rank, subscripts));
-}
-
-static void set_map(tirx_run *run, MlirOperation op, intptr_t operand, const int *loops) {
-  MlirAttribute *maps = TIRX_NEW(run->arena, MlirAttribute, tirx_operand_count(op));
-  for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
-    maps[i] = mlirArrayAttrGetElement(tirx_attr(op, "indexing_maps"), i);
-  maps[operand] = map_of(run->context, tirx_generic_loop_count(op),
-                         tirx_rank(tirx_operand(op, operand)), loops);
-  tirx_set(op, "indexing_maps", mlirArrayAttrGet(run->context, tirx_operand_count(op), maps));
-}
-
 // Exchanges the input's last dimension with `dimension`.
 static void turn(tirx_run *run, MlirOperation op, intptr_t input, int dimension) {
   MlirValue source = tirx_operand(op, input), sizes[TIRX_MAX_LOOPS];
-  int rank = tirx_rank(source), order[TIRX_MAX_LOOPS] = {0}, loops[TIRX_MAX_LOOPS] = {0};
+  int rank = tirx_rank(source);
+  MlirAffineExpr of_source[TIRX_MAX_LOOPS], of_copy[TIRX_MAX_LOOPS];
   tirx_builder b = tirx_before(run, op);
   for (int d = 0; d < rank; ++d) {
-    order[d] = d == dimension ? rank - 1 : d == rank - 1 ? dimension : d;
-    loops[d] = tirx_generic_loop_at(op, input, order[d]);
-    sizes[d] = tirx_tensor_size(&b, source, order[d]);
+    int from = d == dimension ? rank - 1 : d == rank - 1 ? dimension : d;
+    of_source[d] = mlirAffineDimExprGet(run->context, from);
+    of_copy[d] = tirx_generic_subscript(op, input, from);
+    sizes[d] = tirx_tensor_size(&b, source, from);
   }
   MlirValue room = tirx_tensor_of_sizes(&b, tirx_element(tirx_type(source)), rank, sizes);
   const tirx_subscripted operands[] = {{source, tirx_all_loops(rank)},
                                        {room, tirx_all_loops(rank)}};
   tirx_open_generic copy = tirx_generic_open(&b, rank, TIRX_COUNT(operands), operands);
-  set_map(run, copy.op, 0, order);
+  tirx_generic_set_subscripts(run, copy.op, 0, rank, of_source, false);
   mlirOperationSetOperand(op, input, tirx_generic_close(&copy, tirx_open_element(&copy, 0)));
-  set_map(run, op, input, loops);
+  tirx_generic_set_subscripts(run, op, input, rank, of_copy, false);
 }
 
 // The dimension of an input that runs along `wanted`, if its last runs along `found` and a copy

@@ -16,8 +16,4 @@ tirx_ranking tirx_order_in_memory(const tirx_kernel *kernel);
 int64_t tirx_widest_element(const tirx_kernel *kernel);
 bool tirx_has_dynamic_sum(const tirx_kernel *kernel);
 
-static inline int64_t tirx_divide_up(int64_t value, int64_t divisor) {
-  return (value - 1) / divisor + 1;
-}
-
 #endif

@@ -49,7 +49,7 @@ static void cut_store(tirx_run *run, MlirOperation store) {
   }
   tirx_shape shape = tirx_shape_of(tirx_type(row));
   int64_t units = shape.extents[0] / unit;
-  int64_t count = tirx_min((units * registers - 1) / CHUNK_REGISTERS + 1, units);
+  int64_t count = tirx_min(tirx_divide_up(units * registers, CHUNK_REGISTERS), units);
   if (units * registers <= room || count < 2 || shape.extents[0] % unit)
     return;
 

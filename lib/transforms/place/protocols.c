@@ -56,9 +56,9 @@ static const char *implied_dispatch(tirx_run *run, MlirOperation copy) {
   if (is_beside(run, copy, "async_barrier.arrive", "cp_async"))
     return "cp_async";
   MlirOperation launch = tirx_enclosing(copy, "tile.launch");
-  bool must_be_synchronous =
-      tirx_crosses_roles(run->arena, buffer) || tirx_is_hand_written(run->arena, launch) ||
-      tirx_is_written_in(run->arena, launch, tirx_root(tirx_operand(copy, 0)));
+  bool must_be_synchronous = tirx_crosses_roles(run->arena, buffer) ||
+                             tirx_is_hand_written(run->arena, launch) ||
+                             !tirx_reads_constant_memory(run->arena, copy);
   return must_be_synchronous ? "plain" : NULL;
 }
 

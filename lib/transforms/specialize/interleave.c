@@ -147,7 +147,7 @@ static void copy_private_ops(weaver *self, tirx_builder *b, tirx_ops ops, int si
 // What an iteration that is not active hands on is never looked at.
 static void copy_if_active(weaver *self, tirx_builder *b, tirx_ops ops, int side,
                            MlirValue is_active) {
-  if (tirx_is_integer_constant(is_active, &(int64_t){0}) && !tirx_is_zero(is_active)) {
+  if (tirx_is_true(is_active)) {
     copy_private_ops(self, b, ops, side);
     return;
   }

@@ -18,12 +18,10 @@ static MlirOperation only_user(MlirOperation op, const char *name, MlirValue *ou
   return mlirOpOperandGetOwner(use);
 }
 
-static bool reads_constant_memory(tirx_run *run, MlirOperation op) {
-  if (!tirx_is(op, "tile.load") && !tirx_is(op, "tile.gather") && !tirx_is(op, "memref.load"))
-    return false;
-  MlirValue root = tirx_root(tirx_operand(op, 0));
-  return tirx_space_of(root) == TIRX_SPACE_GLOBAL &&
-         !tirx_is_written_in(run->arena, tirx_enclosing(op, "tile.launch"), root);
+static bool loads_constant(tirx_run *run, MlirOperation op) {
+  return (tirx_is(op, "tile.load") || tirx_is(op, "tile.gather") || tirx_is(op, "memref.load")) &&
+         tirx_space_of(tirx_operand(op, 0)) == TIRX_SPACE_GLOBAL &&
+         tirx_reads_constant_memory(run->arena, op);
 }
 
 // Lists, operands first, the loop's ops that make a value. False unless they can run at any time,
@@ -36,7 +34,7 @@ static bool trace(tirx_run *run, MlirOperation loop, MlirValue value, tirx_ops *
     if (known->ptr == op.ptr)
       return true;
   if (!op.ptr || mlirOperationGetNumRegions(op) ||
-      !(tirx_op_is_effect_free(op) || reads_constant_memory(run, op)))
+      !(tirx_op_is_effect_free(op) || loads_constant(run, op)))
     return false;
   for (intptr_t i = 0; i < tirx_operand_count(op); ++i)
     if (!trace(run, loop, tirx_operand(op, i), recipe))
@@ -125,6 +123,6 @@ void tirx_absorb_scales(tirx_run *run, MlirOperation loop) {
   MlirOperation place = recipe.count ? tirx_next(recipe.items[recipe.count - 1]) : whole;
   // Last first, so that a load's address never comes from a value that the loop carries.
   for (intptr_t i = recipe.count - 1; i >= 0; --i)
-    if (reads_constant_memory(run, recipe.items[i]) && is_small(tirx_result(recipe.items[i], 0)))
+    if (loads_constant(run, recipe.items[i]) && is_small(tirx_result(recipe.items[i], 0)))
       loop = load_ahead(run, loop, recipe.items[i], place);
 }
